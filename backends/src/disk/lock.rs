@@ -1,0 +1,105 @@
+//! Taking turns between processes, and mending what a killed one left.
+//!
+//! A change holds an advisory lock on the directory itself, so there is no lock file. Under it,
+//! the change may use two fixed names there. Whoever finds them with the lock free finds leftovers.
+
+use std::{
+    ffi::{OsStr, OsString},
+    io,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+use rustix::{fs::FlockOperation, io::Errno};
+
+use super::{folder::Folder, tree};
+use crate::{Call, Error, ErrorKind, Result, limits, name::TEMPORARY_PREFIX};
+
+/// A file being written, or a tree being purged. A leftover is thrown away.
+pub(super) static SCRATCH: LazyLock<OsString> = LazyLock::new(|| own_name(""));
+/// Holds a tree whose delete is not decided yet. A leftover is put back.
+pub(super) static ASIDE: LazyLock<OsString> = LazyLock::new(|| own_name("-aside"));
+
+/// The user is in the name because, in a folder like `/tmp`, one can't remove another's leftovers.
+fn own_name(suffix: &str) -> OsString {
+    format!("{TEMPORARY_PREFIX}{}{suffix}", rustix::process::geteuid().as_raw()).into()
+}
+
+/// Held until dropped.
+pub(super) struct Lock(Folder);
+
+impl Lock {
+    /// Waits for the directory's lock, then mends the directory.
+    pub fn take(call: &Call, folder: &Folder) -> Result<Self> {
+        let folder = folder.reopen()?;
+        let (start, mut pause) = (Instant::now(), Duration::from_micros(50));
+        // Polling, because a blocked `flock` can be neither cancelled nor timed out.
+        loop {
+            call.check()?;
+            match rustix::fs::flock(&folder, FlockOperation::NonBlockingLockExclusive) {
+                Ok(()) => break,
+                Err(Errno::WOULDBLOCK) if start.elapsed() < limits::LOCK_WAIT => {
+                    std::thread::sleep(pause)
+                }
+                Err(Errno::WOULDBLOCK) => {
+                    return Err(Error::new(
+                        ErrorKind::TimedOut,
+                        "another process keeps its folder locked; try again later",
+                    ));
+                }
+                Err(errno) => return Err(io::Error::from(errno).into()),
+            }
+            pause = (pause * 2).min(Duration::from_millis(2));
+        }
+        let lock = Self(folder);
+        // A leftover that won't go has been shelved, and no longer stands in anyone's way.
+        _ = discard_scratch(&lock.0);
+        restore_aside(&lock.0)?;
+        Ok(lock)
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child process, forked meanwhile, shares the handle.
+        _ = rustix::fs::flock(&self.0, FlockOperation::Unlock);
+    }
+}
+
+/// Before a directory is read: waits for an undecided delete in it, or undoes a killed one.
+pub(super) fn settle(call: &Call, folder: &Folder) -> Result<()> {
+    if folder.stat(&ASIDE).is_ok() { Lock::take(call, folder).map(drop) } else { Ok(()) }
+}
+
+pub(super) fn discard_scratch(folder: &Folder) -> io::Result<()> {
+    let Ok(metadata) = folder.describe(&SCRATCH) else { return Ok(()) };
+    let purged = tree::Tree::read(folder, &SCRATCH, metadata.kind, 0, &|_| Ok(()))
+        .map_err(io::Error::other)
+        .and_then(|tree| tree.purge(folder, &SCRATCH));
+    purged.or_else(|error| shelve(folder, &SCRATCH).and(Err(error)))
+}
+
+pub(super) fn restore_aside(folder: &Folder) -> io::Result<()> {
+    let aside = match folder.child(&ASIDE) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
+            return shelve(folder, &ASIDE);
+        }
+        aside => aside?,
+    };
+    match tree::shift_entries(&aside, folder, 0) {
+        // Another program has taken one of the names. Neither version may be lost.
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => shelve(folder, &ASIDE)?,
+        shifted => shifted.and_then(|()| folder.remove_dir(&*ASIDE))?,
+    }
+    folder.sync()
+}
+
+/// Frees a fixed name, and keeps what it holds, still hidden, for a person to look at.
+pub(super) fn shelve(folder: &Folder, name: &OsStr) -> io::Result<()> {
+    folder.rename_new(
+        name,
+        folder,
+        &own_name(&format!("-kept-{}", jiff::Timestamp::now().as_nanosecond())),
+    )
+}

@@ -1,0 +1,123 @@
+//! The backend for a folder on the host.
+
+mod folder;
+mod locate;
+mod lock;
+mod put;
+mod remove;
+mod tree;
+mod walk;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use cap_std::{ambient_authority, fs::Dir};
+
+use self::folder::Folder;
+use crate::{
+    Call, Change, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Result, VPath, Visitor,
+};
+
+/// A folder on the host, shown as `/`. Nothing outside it can be reached, and replies never show
+/// where it is. Writes are atomic and synced. Clones share the folder.
+#[derive(Debug, Clone)]
+pub struct Disk {
+    root: Arc<Root>,
+    /// Changes from this process queue here, without a thread each, before they take the folder's lock.
+    turn: Arc<async_lock::Mutex<()>>,
+}
+
+#[derive(Debug)]
+struct Root {
+    folder: Folder,
+    canonical: PathBuf,
+    /// The absolute path as the user spelled it, which links may use too.
+    spelled: PathBuf,
+}
+
+impl Disk {
+    /// Opens an existing folder.
+    pub fn new(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::with_listing(folder.as_ref(), false)
+    }
+
+    /// Like [`new`](Self::new), without the fast path that only Linux has. Replies are the same.
+    pub fn portable(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::with_listing(folder.as_ref(), true)
+    }
+
+    fn with_listing(folder: &Path, portable: bool) -> Result<Self> {
+        let open = || -> io::Result<Root> {
+            let canonical = folder.canonicalize()?;
+            let dir = Dir::open_ambient_dir(&canonical, ambient_authority())?;
+            Ok(Root {
+                folder: Folder::new(dir, portable),
+                canonical,
+                spelled: std::path::absolute(folder)?,
+            })
+        };
+        let root = open().map_err(|error| {
+            Error::new(
+                ErrorKind::InvalidConfig,
+                format!("can't mount the folder {}: {error}", folder.display()),
+            )
+        })?;
+        Ok(Self { root: Arc::new(root), turn: Arc::default() })
+    }
+
+    /// Does `work` off the async threads.
+    async fn run<T: Send + 'static>(
+        &self,
+        call: &Call,
+        path: &VPath,
+        work: impl FnOnce(&Root, &Call, &VPath) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (root, call, at) = (self.root.clone(), call.clone(), path.clone());
+        let done = blocking::unblock(move || work(&root, &call, &at)).await;
+        done.map_err(|error| error.or_at(path))
+    }
+}
+
+#[async_trait]
+impl Filesystem for Disk {
+    async fn stat(&self, call: &Call, path: &VPath) -> Result<Metadata> {
+        self.run(call, path, |root, call, path| Ok(root.locate(call, path)?.entry()?.1)).await
+    }
+
+    async fn open(&self, call: &Call, path: &VPath) -> Result<File> {
+        self.run(call, path, |root, call, path| {
+            let (file, metadata) = root.locate(call, path)?.open_file()?;
+            Ok(File { size: metadata.len(), source: Box::new(file) })
+        })
+        .await
+    }
+
+    async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()> {
+        self.run(call, path, move |root, call, path| {
+            let folder = root.locate(call, path)?.open(Kind::Directory, Folder::child)?;
+            if visitor.begin() { walk::walk(call, &folder, &*visitor) } else { Ok(()) }
+        })
+        .await
+    }
+
+    async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
+        let turn = self.turn.lock_arc().await;
+        self.run(call, path, move |root, call, path| {
+            let _turn = turn;
+            let (place, _locks) = root.locate_locked(call, path)?;
+            match change {
+                Change::Put(put) => put::put(&place, &put),
+                Change::Remove(check) => remove::remove(call, &place, &check),
+            }
+        })
+        .await
+    }
+
+    fn mounts(&self) -> Vec<Mount> {
+        vec![Mount { host: Some(self.root.canonical.clone()), ..Mount::default() }]
+    }
+}

@@ -1,0 +1,151 @@
+use std::{
+    io::{Cursor, Read, Seek},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Call, Change, Error, Result, VPath, Visitor};
+
+/// The primitives that backends, composites and guards share, so that they nest.
+/// [`Operations`](crate::Operations) builds ls, read, glob, grep, write, edit and delete on them.
+///
+/// Every implementation guarantees:
+///
+/// - **No link is followed.** A primitive that meets one opens nothing and fails with
+///   [`Error::met_link`]. Only `stat` and a removal take a link in the last name as an entry.
+/// - **A path through a file is not found**, except that creating it is [`Error::parent_is_a_file`].
+/// - **The root is a directory**, and can't be removed.
+/// - **A change lands whole or not at all**, and changes of one path take turns.
+///
+/// [`conformance`](crate::conformance) checks an implementation.
+#[async_trait]
+pub trait Filesystem: Send + Sync {
+    /// Describes the entry at `path`.
+    async fn stat(&self, call: &Call, path: &VPath) -> Result<Metadata>;
+
+    /// Opens one version of a regular file. Later changes through leashfs don't show in it.
+    async fn open(&self, call: &Call, path: &VPath) -> Result<File>;
+
+    /// Shows the directory at `path` to `visitor`. A backend that can only list calls
+    /// [`walk_by_listing`](crate::walk_by_listing).
+    async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()>;
+
+    /// Makes one change at `path`.
+    async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()>;
+
+    /// Where things are. A backend is one mount, at `/`.
+    fn mounts(&self) -> Vec<Mount> {
+        vec![Mount::default()]
+    }
+}
+
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl<T: Filesystem + ?Sized> Filesystem for Arc<T> {
+    async fn stat(&self, call: &Call, path: &VPath) -> Result<Metadata> {
+        (**self).stat(call, path).await
+    }
+
+    async fn open(&self, call: &Call, path: &VPath) -> Result<File> {
+        (**self).open(call, path).await
+    }
+
+    async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()> {
+        (**self).walk(call, path, visitor).await
+    }
+
+    async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
+        (**self).apply(call, path, change).await
+    }
+
+    fn mounts(&self) -> Vec<Mount> {
+        (**self).mounts()
+    }
+}
+
+/// One backend's place in a tree.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Mount {
+    /// Where its root appears.
+    pub path: VPath,
+    /// The canonical host folder behind it, if it has one.
+    pub host: Option<PathBuf>,
+    /// Whether it can execute commands, which no path rule can fence.
+    pub executes: bool,
+}
+
+/// What an entry is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A regular file.
+    File,
+    /// A directory.
+    Directory,
+    /// A symbolic link.
+    Link,
+    /// A pipe, socket or device.
+    Special,
+}
+
+/// What is known of an entry. Only a file has a size and a time: those of a directory would tell
+/// of hidden entries, and the size of a link of its target.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Metadata {
+    /// What the entry is.
+    pub kind: Kind,
+    /// A file's size in bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    /// When a file was last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub modified: Option<Timestamp>,
+}
+
+impl Metadata {
+    /// A file, with its size and, if the backend keeps one, its time.
+    pub fn file(size: u64, modified: Option<Timestamp>) -> Self {
+        Self { kind: Kind::File, size: Some(size), modified }
+    }
+}
+
+impl From<Kind> for Metadata {
+    fn from(kind: Kind) -> Self {
+        Self { kind, size: None, modified: None }
+    }
+}
+
+/// Bytes that can be read in ranges. Reading may block: leashfs does it off the async threads.
+pub trait Source: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Source for T {}
+
+/// An open file.
+pub struct File {
+    /// Its size in bytes.
+    pub size: u64,
+    /// Its content, positioned at the start.
+    pub source: Box<dyn Source>,
+}
+
+impl File {
+    /// Reads the whole file, blocking. Refuses one over [`FILE_BYTES`](crate::limits::FILE_BYTES).
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
+        Error::check_file_size(self.size)?;
+        let mut bytes = Vec::with_capacity(self.size as usize);
+        self.source.take(crate::limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        Error::check_file_size(bytes.len() as u64)?;
+        Ok(bytes)
+    }
+}
+
+impl From<Bytes> for File {
+    fn from(bytes: Bytes) -> Self {
+        Self { size: bytes.len() as u64, source: Box::new(Cursor::new(bytes)) }
+    }
+}

@@ -1,0 +1,32 @@
+//! The core of leashfs: paths, patterns, the [`Filesystem`] trait, the [operations](ops) written
+//! on it, and the [`State`] and [`Disk`] backends.
+//!
+//! Most programs depend on the `leashfs` crate, which re-exports this one.
+
+mod call;
+mod change;
+pub mod conformance;
+mod disk;
+mod error;
+mod filesystem;
+pub mod limits;
+mod name;
+pub mod ops;
+mod path;
+pub mod pattern;
+mod state;
+mod walk;
+
+pub use async_trait::async_trait;
+pub use bytes::Bytes;
+pub use call::Call;
+pub use change::{Affected, Before, Change, Check, Put, Version};
+pub use disk::Disk;
+pub use error::{Error, ErrorKind, Guarded, Link, Result};
+pub use filesystem::{File, Filesystem, Kind, Metadata, Mount, Source};
+pub use jiff::Timestamp;
+pub use name::{fold, printable};
+pub use ops::Operations;
+pub use path::VPath;
+pub use state::State;
+pub use walk::{Found, IGNORE_FILE, List, Visitor, Want, walk_by_listing};

@@ -1,0 +1,119 @@
+mod near_miss;
+mod replace;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use serde::Serialize;
+
+use super::text::{self, Encoding};
+use crate::{Call, Change, Error, ErrorKind, Filesystem, Put, Result, VPath};
+
+/// Replaces exact text in a file. Only the bytes that differ change: the line ends, the BOM, the
+/// encoding and the file's mode stay. Edits of one file take turns, so none is lost.
+#[derive(Debug, Clone)]
+pub struct EditFile {
+    /// The file.
+    pub path: VPath,
+    /// The text to replace. An LF in it also matches a CRLF.
+    pub old: String,
+    /// The text to put in its place, taken literally.
+    pub new: String,
+    /// Replace every occurrence. By default there must be exactly one.
+    pub replace_all: bool,
+    /// The encoding of a file without a BOM. UTF-8 by default.
+    pub encoding: Option<Encoding>,
+}
+
+/// What an [`EditFile`] did.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Edited {
+    /// The file.
+    pub path: VPath,
+    /// How many occurrences were replaced. `None` if the caller may not read the file.
+    pub replacements: Option<usize>,
+}
+
+impl EditFile {
+    /// Replaces the one occurrence of `old` in `path`.
+    pub fn new(path: VPath, old: impl Into<String>, new: impl Into<String>) -> Self {
+        Self { path, old: old.into(), new: new.into(), replace_all: false, encoding: None }
+    }
+
+    /// Runs the operation.
+    pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Edited> {
+        let invalid = |reason| Err(Error::new(ErrorKind::InvalidArgument, reason).at(&self.path));
+        if self.old.is_empty() {
+            return invalid(
+                "old_string is empty; give the text to replace, or write the whole file",
+            );
+        } else if self.old == self.new {
+            return invalid(
+                "old_string and new_string are the same, so there is nothing to change",
+            );
+        }
+        let replacements = Arc::new(Mutex::new(None));
+        let (edit, counted) = (self.clone(), replacements.clone());
+        let put = Put::new(true, move |before| {
+            let file = before.file.ok_or_else(Error::missing)?;
+            let (edited, count) = edit.edited(file)?;
+            *counted.lock().unwrap_or_else(PoisonError::into_inner) =
+                (!before.hidden).then_some(count);
+            Ok(edited.into())
+        });
+        super::apply(fs, call, &self.path, &Change::Put(put)).await?;
+        let replacements = *replacements.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(Edited { path: self.path.clone(), replacements })
+    }
+
+    fn edited(&self, file: &[u8]) -> Result<(Vec<u8>, usize)> {
+        let refuse = |reason: String| Error::new(ErrorKind::Encoding, reason);
+        if text::is_binary(file, self.encoding) {
+            return Err(refuse(
+                "is a binary file; if it is UTF-16 without a BOM, give `encoding`".into(),
+            ));
+        }
+        let (encoding, bom) = text::encoding_of(file, self.encoding);
+        let (bom, body) = file.split_at(bom);
+        let (name, is_utf8) = (encoding.name(), str::from_utf8(body).is_ok());
+        let (body, count) = if encoding == UTF_8 {
+            if !is_utf8 && !self.new.is_ascii() && bom.is_empty() && self.encoding.is_none() {
+                return Err(refuse("is not UTF-8, so new_string would mix two encodings; give the file's `encoding`".into()));
+            }
+            replace::replace(body, self)?
+        } else {
+            if encoding.is_ascii_compatible() && is_utf8 && !body.is_ascii() && !self.new.is_ascii()
+            {
+                return Err(refuse(format!(
+                    "is UTF-8, so new_string in {name} would mix two encodings; leave out `encoding`"
+                )));
+            }
+            let text = encoding.decode_without_bom_handling(body).0;
+            if encode(&text, encoding).as_deref() != Some(body) {
+                return Err(refuse(format!(
+                    "has bytes that an edit as {name} would not keep; check its `encoding`"
+                )));
+            }
+            let (edited, count) = replace::replace(text.as_bytes(), self)?;
+            let encoded = encode(&String::from_utf8_lossy(&edited), encoding);
+            (
+                encoded.ok_or_else(|| {
+                    refuse(format!("is in {name}, which lacks a character of new_string"))
+                })?,
+                count,
+            )
+        };
+        Error::check_file_size((bom.len() + body.len()) as u64)?;
+        Ok((if bom.is_empty() { body } else { [bom, &body].concat() }, count))
+    }
+}
+
+fn encode(text: &str, encoding: &'static encoding_rs::Encoding) -> Option<Vec<u8>> {
+    // encoding_rs writes no UTF-16.
+    if encoding == UTF_16LE || encoding == UTF_16BE {
+        let bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        return Some(text.encode_utf16().flat_map(bytes).collect());
+    }
+    let (bytes, _, lacks_a_character) = encoding.encode(text);
+    (!lacks_a_character).then(|| bytes.into_owned())
+}

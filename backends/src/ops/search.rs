@@ -1,0 +1,162 @@
+//! Choosing the files of a glob or a grep: the pattern, `.git` and `.gitignore`, and the cap.
+
+use std::sync::{Arc, OnceLock, atomic::Ordering::Relaxed};
+
+use super::{
+    ignore::Ignores,
+    results::{Gatherer, Item},
+};
+use crate::{
+    Call, Error, ErrorKind, Filesystem, Found, Kind, Result, VPath, Visitor, Want, limits,
+    pattern::{Cursor, Pattern, PatternSet},
+};
+
+/// What a search does with each file that it selects.
+pub(super) trait Examine: Send + Sync + 'static {
+    type Item: Item;
+    const WANT: Want;
+
+    fn examine(&self, path: impl FnOnce() -> VPath, found: Found<'_>)
+    -> Result<Option<Self::Item>>;
+}
+
+pub(super) struct Search<E: Examine> {
+    start: VPath,
+    glob: PatternSet<bool>,
+    /// The places that the glob spells out. They are searched even if ignored.
+    named: Vec<VPath>,
+    include_ignored: bool,
+    pub examiner: E,
+    pub found: Gatherer<E::Item>,
+}
+
+impl<E: Examine> Search<E> {
+    pub fn new(
+        start: &VPath,
+        glob: &str,
+        include_ignored: bool,
+        cap: usize,
+        examiner: E,
+    ) -> Result<Arc<Self>> {
+        // Callers often repeat the start at the head of the pattern.
+        let glob = Pattern::glob(
+            glob.strip_prefix(start.as_str()).filter(|rest| rest.starts_with('/')).unwrap_or(glob),
+        )?;
+        Ok(Arc::new(Self {
+            start: start.clone(),
+            named: glob
+                .bases()
+                .filter(|base| !base.is_root())
+                .map(|base| start.join(&base))
+                .collect(),
+            glob: PatternSet::from_iter([(&glob, true)]),
+            include_ignored,
+            examiner,
+            found: Gatherer::new(cap),
+        }))
+    }
+
+    pub async fn walk(self: &Arc<Self>, fs: &dyn Filesystem, call: &Call) -> Result<()> {
+        let inherited = if self.include_ignored {
+            Ignores::default()
+        } else {
+            Ignores::above(fs, call, &self.start).await
+        };
+        let start = Directory {
+            search: self.clone(),
+            path: self.start.clone(),
+            cursor: self.glob.root(),
+            inherited,
+            own: OnceLock::new(),
+        };
+        super::walk(fs, call, &self.start, &(Arc::new(start) as _)).await
+    }
+}
+
+struct Directory<E: Examine> {
+    search: Arc<Search<E>>,
+    path: VPath,
+    cursor: Cursor,
+    inherited: Ignores,
+    own: OnceLock<Ignores>,
+}
+
+impl<E: Examine> Visitor for Directory<E> {
+    fn begin(&self) -> bool {
+        !self.search.found.is_past(|| self.path.clone())
+    }
+
+    fn wants_ignore_file(&self) -> bool {
+        !self.search.include_ignored
+    }
+
+    fn take_ignore_file(&self, bytes: &[u8]) {
+        self.own.get_or_init(|| self.inherited.with(&self.path, bytes));
+    }
+
+    fn want(&self, name: &str, kind: Kind) -> Want {
+        let search = &self.search;
+        let cursor = search.glob.step(&self.cursor, name);
+        let is_directory = match kind {
+            Kind::File if search.glob.matched(&cursor, false) => false,
+            Kind::Directory if search.glob.some_below(&cursor) => true,
+            _ => return Want::Nothing,
+        };
+        let path = self.path.child(name);
+        let is_named = search.named.iter().any(|named| named.starts_with(&path));
+        if name == ".git" && !is_named {
+            return Want::Nothing;
+        }
+        let ignores = self.own.get().unwrap_or(&self.inherited);
+        let is_ignored = ignores.covers(&path, is_directory);
+        if (is_ignored && !is_named) || is_too_deep(&path) {
+            Want::Mention
+        } else if is_directory {
+            let inherited = if is_ignored { Ignores::default() } else { ignores.clone() };
+            Want::Enter(Arc::new(Self {
+                search: search.clone(),
+                path,
+                cursor,
+                inherited,
+                own: OnceLock::new(),
+            }))
+        } else if search.found.is_past(|| path) {
+            // Still selected, so that a guard asks for approval whatever the cap.
+            Want::Name
+        } else {
+            E::WANT
+        }
+    }
+
+    fn take(&self, name: &str, found: Found<'_>) {
+        let (search, path) = (&self.search, || self.path.child(name));
+        match found {
+            Found::Mention if is_too_deep(&path()) => {
+                let (depth, bytes) = (limits::PATH_DEPTH, limits::PATH_BYTES);
+                self.miss(
+                    name,
+                    Error::new(
+                        ErrorKind::TooLarge,
+                        format!("lies past the limit of {depth} levels or {bytes} bytes"),
+                    ),
+                );
+            }
+            Found::Mention => search.found.skipped_ignored.store(true, Relaxed),
+            _ if search.found.is_past(path) => {}
+            found => match search.examiner.examine(path, found) {
+                Ok(item) => item.into_iter().for_each(|item| search.found.add(item)),
+                Err(error) => self.miss(name, error),
+            },
+        }
+    }
+
+    fn miss(&self, name: &str, error: Error) {
+        self.search.found.add_gap(self.path.child(name), &error);
+    }
+}
+
+fn is_too_deep(path: &VPath) -> bool {
+    let bytes = path.as_str().len();
+    bytes > limits::PATH_BYTES
+        || (bytes > 2 * limits::PATH_DEPTH && path.names().count() > limits::PATH_DEPTH)
+}

@@ -1,0 +1,234 @@
+//! The in-memory backend.
+
+mod stored;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use imbl::OrdMap;
+use jiff::Timestamp;
+
+use crate::{
+    Affected, Call, Change, Check, Error, ErrorKind, File, Filesystem, Kind, List, Metadata, Put,
+    Result, VPath, Visitor, walk_by_listing,
+};
+
+/// What an entry costs against the quota besides its name and content, so that empty files count.
+const ENTRY_COST: u64 = 64;
+
+/// Files in memory.
+///
+/// A clone is an independent branch, made in constant time. To share one state, put it in an
+/// `Arc`. It serializes whole, in a versioned format.
+///
+/// ```
+/// use leashfs_backends::{Operations, State};
+///
+/// # futures_lite::future::block_on(async {
+/// let state = State::new();
+/// state.write("/plan.md", "first").await?;
+/// let checkpoint = state.clone();
+/// state.write("/plan.md", "second").await?;
+/// assert_eq!(checkpoint.read_bytes("/plan.md").await?, b"first");
+/// # Ok::<(), leashfs_backends::Error>(()) }).unwrap();
+/// ```
+#[derive(Debug)]
+pub struct State(Mutex<Tree>);
+
+#[derive(Debug, Clone)]
+struct Tree {
+    root: Node,
+    used: u64,
+    quota: u64,
+}
+
+#[derive(Debug, Clone)]
+enum Node {
+    File { bytes: Bytes, modified: Timestamp },
+    Directory(Entries),
+}
+
+type Entries = OrdMap<Arc<str>, Node>;
+
+impl State {
+    /// The quota of [`State::new`]: 1 GiB.
+    pub const DEFAULT_QUOTA: u64 = 1 << 30;
+
+    /// An empty state with the default quota.
+    pub fn new() -> Self {
+        Self::with_quota(Self::DEFAULT_QUOTA)
+    }
+
+    /// An empty state that holds at most `quota` bytes. An entry costs its content, its name and 64 more.
+    pub fn with_quota(quota: u64) -> Self {
+        Self(Mutex::new(Tree { root: Node::Directory(Entries::new()), used: 0, quota }))
+    }
+
+    fn tree(&self) -> MutexGuard<'_, Tree> {
+        // Code from outside runs only before a change begins, so its panic leaves the tree whole.
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Clone for State {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(self.tree().clone()))
+    }
+}
+
+#[async_trait]
+impl Filesystem for State {
+    async fn stat(&self, _: &Call, path: &VPath) -> Result<Metadata> {
+        self.tree().get(path).map(Node::metadata)
+    }
+
+    async fn open(&self, _: &Call, path: &VPath) -> Result<File> {
+        self.tree().file(path).cloned().map(File::from)
+    }
+
+    async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()> {
+        let snapshot = self.tree().clone();
+        walk_by_listing(&snapshot, call, path, visitor).await
+    }
+
+    async fn apply(&self, _: &Call, path: &VPath, change: Change) -> Result<()> {
+        match change {
+            Change::Put(put) => self.tree().put(path, &put),
+            Change::Remove(check) => self.tree().remove(path, &check),
+        }
+    }
+}
+
+#[async_trait]
+impl List for Tree {
+    async fn list(&self, dir: &VPath) -> Result<Vec<(String, Metadata)>> {
+        // A long search must let the other tasks of its thread run.
+        futures_lite::future::yield_now().await;
+        let entries = self.get(dir)?.entries().ok_or_else(|| Error::not_a_directory(dir))?;
+        Ok(entries.iter().map(|(name, node)| (name.to_string(), node.metadata())).collect())
+    }
+
+    async fn fetch(&self, file: &VPath) -> Result<Bytes> {
+        self.file(file).cloned()
+    }
+}
+
+impl Tree {
+    fn get(&self, path: &VPath) -> Result<&Node> {
+        path.names()
+            .try_fold(&self.root, |node, name| node.entries()?.get(name))
+            .ok_or_else(|| Error::not_found(path))
+    }
+
+    fn file(&self, path: &VPath) -> Result<&Bytes> {
+        match self.get(path)? {
+            Node::File { bytes, .. } => Ok(bytes),
+            Node::Directory(_) => Err(Error::is_a_directory(path)),
+        }
+    }
+
+    fn put(&mut self, path: &VPath, put: &Put) -> Result<()> {
+        self.missing_names(path)?;
+        let old = match self.file(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            old => Some(&old?[..]),
+        };
+        let bytes = put.content(old)?;
+        self.insert(path, Node::File { bytes, modified: Timestamp::now() })
+    }
+
+    /// The names at the end of `path` that don't exist yet.
+    fn missing_names<'a>(&self, path: &'a VPath) -> Result<Vec<&'a str>> {
+        let (mut node, mut names) = (&self.root, path.names());
+        while let Some(name) = names.next() {
+            match node.entries().ok_or_else(|| Error::parent_is_a_file(path))?.get(name) {
+                Some(child) => node = child,
+                None => return Ok([name].into_iter().chain(names).collect()),
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// Puts a file or an empty directory in place of a file or of nothing.
+    fn insert(&mut self, path: &VPath, node: Node) -> Result<()> {
+        let names: u64 = self.missing_names(path)?.into_iter().map(name_cost).sum();
+        let used = self.used + names + node.size() - self.get(path).map_or(0, Node::size);
+        if used > self.quota {
+            let reason = format!(
+                "there is no room for it in the quota of {} bytes; delete files first",
+                self.quota
+            );
+            return Err(Error::new(ErrorKind::TooLarge, reason).at(path));
+        }
+        let (entries, name) = self.slot(path)?;
+        entries.insert(name.into(), node);
+        self.used = used;
+        Ok(())
+    }
+
+    fn remove(&mut self, path: &VPath, check: &Check) -> Result<()> {
+        let name = path.name().ok_or_else(|| Error::holds_a_mount(path))?;
+        let (mut affected, mut freed) = (Vec::new(), 0);
+        self.get(path)?.each(VPath::root(), &mut |path, node| {
+            freed += name_cost(path.name().unwrap_or(name)) + node.size();
+            affected.push(Affected { path: path.clone(), kind: node.metadata().kind });
+        });
+        check.admit(&affected)?;
+        self.slot(path)?.0.remove(name);
+        self.used -= freed;
+        Ok(())
+    }
+
+    /// The directory that holds `path`, created if need be, and the name in it.
+    fn slot<'a>(&mut self, path: &'a VPath) -> Result<(&mut Entries, &'a str)> {
+        let mut parents = path.names();
+        let name = parents.next_back().ok_or_else(|| Error::is_a_directory(path))?;
+        let entries = parents.fold(self.root.entries_mut(), |entries, parent| {
+            entries?
+                .entry(parent.into())
+                .or_insert_with(|| Node::Directory(Entries::new()))
+                .entries_mut()
+        });
+        Ok((entries.ok_or_else(|| Error::parent_is_a_file(path))?, name))
+    }
+}
+
+fn name_cost(name: &str) -> u64 {
+    ENTRY_COST + name.len() as u64
+}
+
+impl Node {
+    fn entries(&self) -> Option<&Entries> {
+        if let Self::Directory(entries) = self { Some(entries) } else { None }
+    }
+
+    fn entries_mut(&mut self) -> Option<&mut Entries> {
+        if let Self::Directory(entries) = self { Some(entries) } else { None }
+    }
+
+    fn metadata(&self) -> Metadata {
+        match self {
+            Self::File { bytes, modified } => Metadata::file(bytes.len() as u64, Some(*modified)),
+            Self::Directory(_) => Kind::Directory.into(),
+        }
+    }
+
+    fn size(&self) -> u64 {
+        self.metadata().size.unwrap_or(0)
+    }
+
+    /// Visits this node and all below it, in path order.
+    fn each<'a>(&'a self, path: VPath, visit: &mut impl FnMut(&VPath, &'a Self)) {
+        visit(&path, self);
+        for (name, node) in self.entries().into_iter().flatten() {
+            node.each(path.child(name), visit);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The one traversal: a backend shows each directory to a visitor, which says what it wants.
+
+use std::{io::Read, sync::Arc};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use crate::{Call, Error, ErrorKind, Kind, Metadata, Result, VPath, limits};
+
+/// The file that a walk offers to [`Visitor::take_ignore_file`].
+pub const IGNORE_FILE: &str = ".gitignore";
+
+/// Receives one directory of a walk.
+///
+/// A backend calls [`begin`](Self::begin), offers the ignore file if there is one, and then asks
+/// [`want`](Self::want) of each entry, in any order and from any thread. Guards and mounts wrap
+/// the visitor, so what they rule out is never opened.
+pub trait Visitor: Send + Sync {
+    /// The directory exists and is about to be read. `false` lets the walk skip it.
+    fn begin(&self) -> bool {
+        true
+    }
+
+    /// Whether to read this directory's [`IGNORE_FILE`], if it is a regular file.
+    fn wants_ignore_file(&self) -> bool {
+        false
+    }
+
+    /// Receives the ignore file, before any entry.
+    fn take_ignore_file(&self, _bytes: &[u8]) {}
+
+    /// Says what it wants of an entry. This is only a question, and must leave no trace: a guard
+    /// may ask it first and then hide the entry.
+    fn want(&self, name: &str, kind: Kind) -> Want;
+
+    /// Receives what it wanted.
+    fn take(&self, name: &str, found: Found<'_>);
+
+    /// An entry that it wanted could not be read. One that has vanished is not reported.
+    fn miss(&self, name: &str, error: Error);
+}
+
+/// What a [`Visitor`] wants of an entry.
+pub enum Want {
+    /// Nothing.
+    Nothing,
+    /// Its name, although the call does not select it. This never asks for an approval.
+    Mention,
+    /// Its name and kind.
+    Name,
+    /// For a file, its size and time too.
+    Details,
+    /// For a file, its content.
+    Bytes,
+    /// For a directory, its entries, shown to this visitor.
+    Enter(Arc<dyn Visitor>),
+}
+
+/// What a [`Visitor`] gets of an entry.
+pub enum Found<'a> {
+    /// The answer to [`Want::Mention`].
+    Mention,
+    /// The answer to [`Want::Name`] and [`Want::Details`].
+    Entry(Metadata),
+    /// The answer to [`Want::Bytes`].
+    Bytes(&'a mut dyn Read),
+}
+
+/// A tree that can be listed one directory at a time.
+#[async_trait]
+pub trait List: Send + Sync {
+    /// The entries of a directory. Fails as [`Filesystem::walk`](crate::Filesystem::walk) does.
+    async fn list(&self, dir: &VPath) -> Result<Vec<(String, Metadata)>>;
+
+    /// The content of a file.
+    async fn fetch(&self, file: &VPath) -> Result<Bytes>;
+}
+
+/// [`Filesystem::walk`](crate::Filesystem::walk) for a backend that can only list.
+pub async fn walk_by_listing(
+    tree: &dyn List,
+    call: &Call,
+    dir: &VPath,
+    visitor: Arc<dyn Visitor>,
+) -> Result<()> {
+    let entries = tree.list(dir).await?;
+    if visitor.begin() { visit(tree, call, dir, entries, &*visitor).await } else { Ok(()) }
+}
+
+async fn visit(
+    tree: &dyn List,
+    call: &Call,
+    dir: &VPath,
+    entries: Vec<(String, Metadata)>,
+    visitor: &dyn Visitor,
+) -> Result<()> {
+    let is_ignore_file = |(name, metadata): &(String, Metadata)| {
+        name == IGNORE_FILE
+            && metadata.kind == Kind::File
+            && metadata.size <= Some(limits::IGNORE_FILE_BYTES)
+    };
+    if visitor.wants_ignore_file()
+        && entries.iter().any(is_ignore_file)
+        && let Ok(bytes) = tree.fetch(&dir.child(IGNORE_FILE)).await
+    {
+        visitor.take_ignore_file(&bytes);
+    }
+    for (name, metadata) in entries {
+        call.check()?;
+        let missed = |error: Error| {
+            if error.kind() != ErrorKind::NotFound {
+                visitor.miss(&name, error);
+            }
+        };
+        match visitor.want(&name, metadata.kind) {
+            Want::Nothing => {}
+            Want::Mention => visitor.take(&name, Found::Mention),
+            Want::Name | Want::Details => visitor.take(&name, Found::Entry(metadata)),
+            Want::Bytes => match tree.fetch(&dir.child(&name)).await {
+                Ok(bytes) => visitor.take(&name, Found::Bytes(&mut &bytes[..])),
+                Err(error) => missed(error),
+            },
+            Want::Enter(child) if child.begin() => {
+                let path = dir.child(&name);
+                match tree.list(&path).await {
+                    Ok(entries) => Box::pin(visit(tree, call, &path, entries, &*child)).await?,
+                    Err(error) => missed(error),
+                }
+            }
+            Want::Enter(_) => {}
+        }
+    }
+    Ok(())
+}

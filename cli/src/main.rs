@@ -1,0 +1,3 @@
+//! The `leashfs` command.
+
+fn main() {}

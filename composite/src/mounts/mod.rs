@@ -1,0 +1,151 @@
+mod walk;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use async_trait::async_trait;
+use leashfs_backends::{
+    Call, Change, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Result, VPath, Visitor,
+};
+
+/// Several filesystems as one tree. A path goes to the mount with the longest prefix of whole
+/// names, and the one at `/` is the default. A mount hides whatever lies under it, and the
+/// directories that lead to it always exist.
+///
+/// ```
+/// use leashfs_backends::State;
+/// use leashfs_composite::Composite;
+///
+/// let fs = Composite::new().mount("/", State::new())?.mount("/memories", State::new())?;
+/// # Ok::<(), leashfs_backends::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Composite {
+    routes: BTreeMap<VPath, Arc<dyn Filesystem>>,
+}
+
+/// The mount that serves a path, and the call and the path as it sees them.
+struct Route<'a> {
+    prefix: &'a VPath,
+    fs: &'a dyn Filesystem,
+    call: Call,
+    path: VPath,
+}
+
+impl Composite {
+    /// A tree with no mounts. Until one is at `/`, nothing lives outside the mounts.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Mounts `fs` at `path`, which must not have a mount yet.
+    pub fn mount(mut self, path: &str, fs: impl Filesystem + 'static) -> Result<Self> {
+        let path = VPath::parse(path)?;
+        match self.routes.insert(path.clone(), Arc::new(fs)) {
+            None => Ok(self),
+            Some(_) => Err(Error::new(
+                ErrorKind::InvalidConfig,
+                "is mounted twice; give each mount its own path",
+            )
+            .at(&path)),
+        }
+    }
+
+    fn owner(&self, path: &VPath) -> Option<(&VPath, &Arc<dyn Filesystem>)> {
+        self.routes.range(..=path).rfind(|(prefix, _)| path.starts_with(prefix))
+    }
+
+    fn route(&self, call: &Call, path: &VPath) -> Option<Route<'_>> {
+        let (prefix, fs) = self.owner(path)?;
+        Some(Route { prefix, fs, call: call.below(prefix), path: path.strip_prefix(prefix)? })
+    }
+
+    /// The mounts at or below `path`, with `path` as their root.
+    fn mounts_within(&self, path: &VPath) -> impl Iterator<Item = VPath> {
+        self.routes.range(path..).map_while(|(prefix, _)| prefix.strip_prefix(path))
+    }
+
+    /// Whether `path` is a directory by the mounts alone.
+    fn leads_to_a_mount(&self, path: &VPath) -> bool {
+        path.is_root() || self.mounts_within(path).next().is_some()
+    }
+
+    /// Brings an error of the mount at `prefix` into this tree.
+    fn lift(&self, prefix: &VPath, error: Error) -> Error {
+        let error = error.under(prefix);
+        let Some(link) = error.link() else { return error };
+        let stays = |path: &VPath| self.owner(path).is_some_and(|(owner, _)| owner == prefix);
+        if self.leads_to_a_mount(&link.at) {
+            // The link lies hidden under a directory of ours.
+            Error::not_found(&link.at)
+        } else if link.rewritten.as_ref().is_none_or(stays) {
+            error
+        } else {
+            Error::met_link(link.at.clone(), None)
+        }
+    }
+}
+
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl Filesystem for Composite {
+    async fn stat(&self, call: &Call, path: &VPath) -> Result<Metadata> {
+        if self.leads_to_a_mount(path) {
+            return Ok(Kind::Directory.into());
+        }
+        let to = self.route(call, path).ok_or_else(|| Error::not_found(path))?;
+        to.fs.stat(&to.call, &to.path).await.map_err(|error| self.lift(to.prefix, error))
+    }
+
+    async fn open(&self, call: &Call, path: &VPath) -> Result<File> {
+        if self.leads_to_a_mount(path) {
+            return Err(Error::is_a_directory(path));
+        }
+        let to = self.route(call, path).ok_or_else(|| Error::not_found(path))?;
+        to.fs.open(&to.call, &to.path).await.map_err(|error| self.lift(to.prefix, error))
+    }
+
+    async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()> {
+        self.walk_mounts(call, path, visitor).await
+    }
+
+    async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
+        let to = match (self.route(call, path), &change) {
+            (_, Change::Put(_)) if self.leads_to_a_mount(path) => {
+                return Err(Error::is_a_directory(path));
+            }
+            (_, Change::Remove(_)) if self.leads_to_a_mount(path) => {
+                return Err(Error::holds_a_mount(path));
+            }
+            (Some(to), _) => to,
+            (None, Change::Remove(_)) => return Err(Error::not_found(path)),
+            (None, Change::Put(_)) => {
+                return Err(Error::new(
+                    ErrorKind::Denied,
+                    "lies outside every mount; list / to see where files can go",
+                )
+                .at(path));
+            }
+        };
+        to.fs
+            .apply(&to.call, &to.path, change)
+            .await
+            .map_err(|error| self.lift(to.prefix, error.or_at(&to.path)))
+    }
+
+    fn mounts(&self) -> Vec<Mount> {
+        let mut mounts = Vec::new();
+        for (prefix, fs) in &self.routes {
+            let inner = fs
+                .mounts()
+                .into_iter()
+                .map(|mount| Mount { path: prefix.join(&mount.path), ..mount });
+            mounts.extend(
+                inner.filter(|mount| {
+                    self.owner(&mount.path).is_some_and(|(owner, _)| owner == prefix)
+                }),
+            );
+        }
+        mounts.sort_by(|a, b| a.path.cmp(&b.path));
+        mounts
+    }
+}

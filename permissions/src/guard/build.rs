@@ -1,0 +1,153 @@
+//! Building a guard, and refusing one that could not hold.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use leashfs_backends::{
+    Error, ErrorKind, Filesystem, Mount, Result, VPath, fold, pattern::Pattern,
+};
+
+use super::Guard;
+use crate::{Operation, Policy, Rule};
+
+/// Collects what a [`Guard`] enforces.
+pub struct GuardBuilder {
+    inner: Arc<dyn Filesystem>,
+    policies: Vec<Policy>,
+    own_files: Vec<(PathBuf, &'static [Operation])>,
+}
+
+impl GuardBuilder {
+    pub(super) fn new(inner: Arc<dyn Filesystem>) -> Self {
+        Self { inner, policies: Vec::new(), own_files: Vec::new() }
+    }
+
+    /// Adds a policy. Of several, the strictest verdict holds.
+    #[must_use]
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.policies.push(policy);
+        self
+    }
+
+    /// Keeps a host file or folder from being changed or created through any mount, whatever the policies say.
+    #[must_use]
+    pub fn protect(mut self, host: impl Into<PathBuf>) -> Self {
+        self.own_files.push((host.into(), &[Operation::Write]));
+        self
+    }
+
+    /// Like [`protect`](Self::protect), and hides it too.
+    #[must_use]
+    pub fn conceal(mut self, host: impl Into<PathBuf>) -> Self {
+        self.own_files.push((host.into(), &[Operation::Read, Operation::Write]));
+        self
+    }
+
+    /// Builds the guard. Fails if a shell could get round one of the rules.
+    pub fn build(mut self) -> Result<Guard> {
+        let mounts = self.inner.mounts();
+        self.policies
+            .iter()
+            .flat_map(Policy::rules)
+            .try_for_each(|rule| ensure_out_of_shells_reach(rule, &mounts))?;
+        let mut own_rules = Vec::new();
+        for (host, operations) in &self.own_files {
+            for path in spellings(host)?
+                .iter()
+                .flat_map(|host| mounts.iter().filter_map(|mount| seen_at(host, mount)))
+            {
+                let mut rule = Rule::deny(operations.iter().copied(), [Pattern::escape(&path)])?;
+                rule.name = "the rule for leashfs's own files".into();
+                own_rules.push(rule);
+            }
+        }
+        self.policies.push(Policy::of_named(own_rules));
+        let passes = self
+            .policies
+            .into_iter()
+            .filter(|policy| !policy.rules().is_empty())
+            .flat_map(|policy| policy.passes);
+        Ok(Guard { inner: self.inner, passes: passes.collect() })
+    }
+}
+
+/// The paths by which a host file is found: with the links in each of its leading parts resolved.
+/// Replacing a link on the way would change the file as surely as writing it.
+fn spellings(host: &Path) -> Result<Vec<PathBuf>> {
+    let (mut spellings, mut pending) = (Vec::new(), vec![std::path::absolute(host)?]);
+    while let Some(host) = pending.pop().filter(|_| spellings.len() < 1024) {
+        for part in host.ancestors() {
+            let (Some(parent), Some(name), Ok(rest)) =
+                (part.parent(), part.file_name(), host.strip_prefix(part))
+            else {
+                continue;
+            };
+            let Ok(parent) = parent.canonicalize() else { continue };
+            let spelling: PathBuf =
+                parent.join(name).components().chain(rest.components()).collect();
+            if !spellings.contains(&spelling) {
+                spellings.push(spelling);
+                pending.extend(part.read_link().map(|target| {
+                    parent.join(target).components().chain(rest.components()).collect()
+                }));
+            }
+        }
+    }
+    Ok(spellings)
+}
+
+/// Where a mount shows a host path. A mount that lies inside it is all of it.
+fn seen_at(host: &Path, mount: &Mount) -> Option<VPath> {
+    let (mut names, root) = (host.iter().map(|name| name.to_string_lossy()), mount.host.as_ref()?);
+    let is_related = root
+        .iter()
+        .zip(names.by_ref())
+        .all(|(root, name)| fold(&root.to_string_lossy()) == fold(&name));
+    let inside = names.fold(String::new(), |path, name| format!("{path}/{name}"));
+    is_related.then(|| Some(mount.path.join(&inside.parse().ok()?)))?
+}
+
+/// Commands go to the default mount, and no path rule binds them there.
+fn ensure_out_of_shells_reach(rule: &Rule, mounts: &[Mount]) -> Result<()> {
+    let Some(shell) = mounts.iter().find(|mount| mount.path.is_root() && mount.executes) else {
+        return Ok(());
+    };
+    let is_safe = |mount: &&Mount| {
+        let shares_a_folder = mount
+            .host
+            .as_ref()
+            .zip(shell.host.as_ref())
+            .is_some_and(|(a, b)| a.starts_with(b) || b.starts_with(a));
+        !mount.executes && !shares_a_folder
+    };
+    let lies_under_a_safe_route = |base: VPath| {
+        mounts
+            .iter()
+            .filter(|mount| base.starts_with(&mount.path))
+            .max_by_key(|mount| &mount.path)
+            .filter(is_safe)
+            .is_some()
+    };
+    let Some(pattern) =
+        rule.paths().iter().find(|pattern| !pattern.bases().all(lies_under_a_safe_route))
+    else {
+        return Ok(());
+    };
+    let routes: Vec<_> =
+        mounts.iter().filter(is_safe).map(|mount| mount.path.to_string()).collect();
+    let fix = match routes.is_empty() {
+        true => {
+            "mount those files on a route that is no sandbox, and keep the patterns under it".into()
+        }
+        false => {
+            format!("keep every pattern under a route that is no sandbox: {}", routes.join(", "))
+        }
+    };
+    let cause = "the default backend executes commands, and a shell escapes path rules";
+    Err(Error::new(
+        ErrorKind::InvalidConfig,
+        format!("the pattern `{pattern}` of {} can't hold: {cause}; {fix}", rule.name()),
+    ))
+}

@@ -1,0 +1,86 @@
+//! Fencing changes. The guard wraps a change's own condition, so the backend asks it under its lock.
+
+use leashfs_backends::{
+    Affected, Before, Call, Change, Check, Error, ErrorKind, Guarded, Kind, Put, Result, VPath,
+};
+
+use super::{ANY_KIND, Access, Guard, Spot, pause};
+use crate::Mode;
+
+impl Guard {
+    pub(super) async fn put(&self, call: &Call, path: &VPath, put: Put) -> Result<()> {
+        let (spot, access) =
+            (self.spot(call, path), if put.reads() { Access::Edit } else { Access::Write });
+        let verdict = spot.judge(access, Kind::File);
+        if verdict.mode == Mode::Deny {
+            return Err(verdict.refusal(access, path));
+        }
+        let awaited = Vec::from_iter(verdict.awaited(call, || path.clone()));
+        let readable = spot.judge(Access::Read, Kind::File).mode;
+        let hidden = readable == Mode::Deny;
+        let fenced = Put::new(put.reads(), move |before| {
+            if readable != Mode::Allow {
+                // Even a failure would tell of the file.
+                Error::require_approval(awaited.clone())?;
+            }
+            let file = before.file.map(|bytes| if put.reads() { bytes } else { &[] });
+            pause(awaited.clone(), put.content(Before { file, hidden: hidden || before.hidden }))
+        });
+        self.inner.apply(call, path, Change::Put(fenced)).await.map_err(|error| {
+            match error.kind() {
+                ErrorKind::ApprovalRequired
+                | ErrorKind::Denied
+                | ErrorKind::Cancelled
+                | ErrorKind::TimedOut => error,
+                ErrorKind::Link if !self.is_hidden_link(&error) => error,
+                ErrorKind::IsADirectory if !spot.hides(Kind::Directory) => error,
+                ErrorKind::Link | ErrorKind::IsADirectory => blocked(path),
+                _ if hidden && access == Access::Edit => blocked(path),
+                ErrorKind::AlreadyExists | ErrorKind::SpecialFile if hidden => blocked(path),
+                _ => error,
+            }
+        })
+    }
+
+    pub(super) async fn remove(&self, call: &Call, path: &VPath, check: Check) -> Result<()> {
+        let spot = self.spot(call, path);
+        if ANY_KIND.iter().all(|&kind| spot.judge(Access::Delete, kind).mode == Mode::Deny) {
+            return Err(spot.judge(Access::Delete, Kind::File).refusal(Access::Delete, path));
+        }
+        let (top, at, approval) = (spot.clone(), path.clone(), call.clone());
+        let fenced = Check::new(move |entries| {
+            pause(deletable(&top, &approval, &at, entries)?, check.admit(entries))
+        });
+        match self.inner.apply(call, path, Change::Remove(fenced)).await {
+            Err(error) if self.is_out_of_view(&spot, &error) => Err(spot.absent(path, ANY_KIND)),
+            removed => removed,
+        }
+    }
+}
+
+/// Fails unless every entry may go, and returns those that await an approval.
+fn deletable(top: &Spot, call: &Call, path: &VPath, entries: &[Affected]) -> Result<Vec<Guarded>> {
+    let (mut awaited, mut holds_hidden) = (Vec::new(), false);
+    for entry in entries {
+        let spot = entry.path.names().fold(top.clone(), |spot, name| spot.child(name));
+        let verdict = spot.judge(Access::Delete, entry.kind);
+        match (spot.hides(entry.kind), verdict.mode) {
+            (true, _) if entry.path.is_root() => return Err(Error::not_found(path)),
+            (true, _) => holds_hidden = true,
+            (false, Mode::Deny) => {
+                return Err(verdict.refusal(Access::Delete, &path.join(&entry.path)));
+            }
+            (false, _) => awaited.extend(verdict.awaited(call, || path.join(&entry.path))),
+        }
+    }
+    if holds_hidden { Err(blocked(path)) } else { Ok(awaited) }
+}
+
+/// The one reply for whatever hidden thing stops a change.
+fn blocked(path: &VPath) -> Error {
+    Error::new(
+        ErrorKind::Denied,
+        "nothing was changed, because of something that the rules keep out of view",
+    )
+    .at(path)
+}

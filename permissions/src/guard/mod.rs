@@ -1,0 +1,168 @@
+mod build;
+mod change;
+mod spot;
+mod walk;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub use build::GuardBuilder;
+use leashfs_backends::{
+    Call, Change, Error, ErrorKind, File, Filesystem, Guarded, Kind, Metadata, Mount, Result,
+    VPath, Visitor,
+};
+pub use spot::Access;
+use spot::Spot;
+
+use crate::{Mode, Policy, Rule, policy::Pass};
+
+const ANY_KIND: &[Kind] = &[Kind::File, Kind::Directory];
+
+/// A filesystem behind rules.
+///
+/// It shows the tree without the entries that may not be read, and refuses or pauses what the
+/// rules say. It fences the primitives, so every operation and every tool on it is fenced.
+///
+/// ```
+/// use leashfs_backends::{ErrorKind, Operations, State};
+/// use leashfs_permissions::{Guard, Operation::Write, Policy, Rule};
+///
+/// let fs = Guard::new(State::new(), Policy::new([Rule::deny([Write], ["/**/.git"])?]))?;
+/// let refused = futures_lite::future::block_on(fs.write("/.git/hooks/pre-commit", "")).unwrap_err();
+/// assert_eq!(refused.kind(), ErrorKind::Denied);
+/// # Ok::<(), leashfs_backends::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Guard {
+    inner: Arc<dyn Filesystem>,
+    passes: Arc<[Arc<Pass>]>,
+}
+
+impl Guard {
+    /// Puts `fs` behind `policy`. Fails if the rules could not hold.
+    pub fn new(fs: impl Filesystem + 'static, policy: Policy) -> Result<Self> {
+        Self::builder(fs).policy(policy).build()
+    }
+
+    /// Starts a guard that needs more than one policy.
+    pub fn builder(fs: impl Filesystem + 'static) -> GuardBuilder {
+        GuardBuilder::new(Arc::new(fs))
+    }
+
+    /// What this guard says of `access` to the entry that is now at `path`, links followed, and
+    /// the rule that says it. It looks behind the rules, so it is for people and not for agents.
+    pub async fn explain(&self, access: Access, path: &VPath) -> Result<(Mode, Option<Rule>)> {
+        let judge = |call: Call, path: VPath| async move {
+            let kind = match self.inner.stat(&call, &path).await {
+                Ok(Metadata { kind: Kind::Link, .. }) if access != Access::Delete => {
+                    self.inner.open(&call, &path).await.map(|_| Kind::File)
+                }
+                Err(error) if error.kind() == ErrorKind::NotFound => Ok(Kind::File),
+                found => found.map(|metadata| metadata.kind),
+            };
+            let hop = self.spot(
+                &call,
+                kind.as_ref().err().and_then(Error::link).map_or(&path, |link| &link.at),
+            );
+            let (spot, own) = (self.spot(&call, &path), |verdict: crate::Verdict<'_>| {
+                (verdict.mode, verdict.rule.cloned())
+            });
+            match kind {
+                Err(_) if hop.hides(Kind::Link) => Ok(own(hop.judge(Access::Read, Kind::Link))),
+                kind => Ok(own(spot.judge(access, kind?))),
+            }
+        };
+        Call::new().follow(path, judge).await
+    }
+
+    fn spot(&self, call: &Call, path: &VPath) -> Spot {
+        Spot::new(&self.passes, [path.clone()].into_iter().chain(call.aliases()))
+    }
+
+    /// Whether the error tells of a link that the rules hide.
+    fn is_hidden_link(&self, error: &Error) -> bool {
+        error
+            .link()
+            .is_some_and(|link| Spot::new(&self.passes, [link.at.clone()]).hides(Kind::Link))
+    }
+
+    /// Whether the error only tells of something that is not in the view.
+    fn is_out_of_view(&self, spot: &Spot, error: &Error) -> bool {
+        match error.kind() {
+            ErrorKind::NotFound => true,
+            ErrorKind::IsADirectory => spot.hides(Kind::Directory),
+            ErrorKind::NotADirectory => spot.hides(Kind::File),
+            _ => self.is_hidden_link(error),
+        }
+    }
+}
+
+/// Adds what this guard awaits to the outcome of another. Any other failure comes first, so
+/// nobody is asked about a call that can't run.
+fn pause<T>(mut awaited: Vec<Guarded>, outcome: Result<T>) -> Result<T> {
+    match &outcome {
+        Err(error) if error.kind() != ErrorKind::ApprovalRequired => return outcome,
+        Err(error) => awaited.extend_from_slice(error.guarded()),
+        Ok(_) => {}
+    }
+    Error::require_approval(awaited).and(outcome)
+}
+
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl Filesystem for Guard {
+    async fn stat(&self, call: &Call, path: &VPath) -> Result<Metadata> {
+        let spot = self.spot(call, path);
+        if ANY_KIND.iter().all(|&kind| spot.hides(kind)) {
+            return Err(spot.absent(path, ANY_KIND));
+        }
+        match self.inner.stat(call, path).await {
+            Ok(Metadata { kind, .. }) if spot.hides(kind) => Err(spot.absent(path, ANY_KIND)),
+            Err(error) if self.is_out_of_view(&spot, &error) => Err(spot.absent(path, ANY_KIND)),
+            Ok(metadata) if metadata.kind != Kind::Directory => pause(
+                spot.judge(Access::Read, metadata.kind)
+                    .awaited(call, || path.clone())
+                    .into_iter()
+                    .collect(),
+                Ok(metadata),
+            ),
+            other => other,
+        }
+    }
+
+    async fn open(&self, call: &Call, path: &VPath) -> Result<File> {
+        let spot = self.spot(call, path);
+        if spot.hides(Kind::File) {
+            let is_directory = self.stat(call, path).await.is_ok();
+            return Err(if is_directory {
+                Error::is_a_directory(path)
+            } else {
+                spot.absent(path, &[Kind::File])
+            });
+        }
+        let awaited =
+            Vec::from_iter(spot.judge(Access::Read, Kind::File).awaited(call, || path.clone()));
+        match self.inner.open(call, path).await {
+            // Whether a guarded file exists is itself guarded.
+            Err(error) if self.is_out_of_view(&spot, &error) => {
+                Error::require_approval(awaited).and(Err(Error::not_found(path)))
+            }
+            opened => pause(awaited, opened),
+        }
+    }
+
+    async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()> {
+        self.walk_view(call, path, visitor).await
+    }
+
+    async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
+        match change {
+            Change::Put(put) => self.put(call, path, put).await,
+            Change::Remove(check) => self.remove(call, path, check).await,
+        }
+    }
+
+    fn mounts(&self) -> Vec<Mount> {
+        self.inner.mounts()
+    }
+}

@@ -1,0 +1,11 @@
+//! First-match path rules, and the [`Guard`] that enforces them on any filesystem.
+//!
+//! Most programs depend on the `leashfs` crate, which re-exports this one.
+
+mod guard;
+mod policy;
+mod rule;
+
+pub use guard::{Access, Guard, GuardBuilder};
+pub use policy::{Policy, Verdict};
+pub use rule::{Mode, Operation, Origin, Rule};
