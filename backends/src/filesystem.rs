@@ -18,9 +18,10 @@ use crate::{Call, Change, Error, Result, VPath, Visitor};
 ///
 /// - **No link is followed.** A primitive that meets one opens nothing and fails with
 ///   [`Error::met_link`]. Only `stat` and a removal take a link in the last name as an entry.
-/// - **A path through a file is not found**, except that creating it is [`Error::parent_is_a_file`].
+/// - **A path through a file is not found**, except that a put there is [`Error::parent_is_a_file`].
 /// - **The root is a directory**, and can't be removed.
 /// - **A change lands whole or not at all**, and changes of one path take turns.
+/// - **A walk stops when its call does**: it asks [`Call::check`] as it goes.
 ///
 /// [`conformance`](crate::conformance) checks an implementation.
 #[async_trait]

@@ -28,7 +28,8 @@ impl VPath {
 
     /// Parses a path. A relative one starts at `/`.
     pub fn parse(text: &str) -> Result<Self> {
-        if text.len() > limits::PATH_BYTES {
+        // A relative path gains a slash, and what is parsed must parse again.
+        if text.len() + usize::from(!text.starts_with('/')) > limits::PATH_BYTES {
             return Err(invalid(format!(
                 "the path is longer than the limit of {} bytes",
                 limits::PATH_BYTES
@@ -214,6 +215,7 @@ mod tests {
             (&"x".repeat(256), "255 bytes"),
             (&"/x".repeat(257), "256 levels"),
             (&"x".repeat(4097), "4096 bytes"),
+            (&"a-directory-name/".repeat(241)[..4096], "4096 bytes"),
         ] {
             let error = VPath::parse(text).unwrap_err();
             assert!(error.to_string().contains(cause), "{error}");

@@ -214,7 +214,8 @@ impl ReadBytes {
         let (mut file, start, length) =
             (super::open(fs, call, &self.path).await?, self.start, self.length);
         let read = move || {
-            file.source.seek(SeekFrom::Start(start))?;
+            // A disk refuses to seek far past the end.
+            let start = file.source.seek(SeekFrom::Start(start.min(file.size)))?;
             let size = file.size.saturating_sub(start).min(length);
             File { size, source: Box::new(file.source.take(length)) }.into_bytes()
         };

@@ -11,10 +11,11 @@ use super::{EditFile, near_miss};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) fn replace(file: &[u8], edit: &EditFile) -> Result<(Vec<u8>, usize)> {
-    // Whoever spells a CR out is editing the line ends themselves.
+    // Whoever spells a CR out, or only adds CRs, is editing the line ends themselves.
     let literal = edit.old.contains('\r') && memmem::find(file, edit.old.as_bytes()).is_some();
-    let [text, old, new] =
-        [file, edit.old.as_bytes(), edit.new.as_bytes()].map(|bytes| Seen::new(bytes, literal));
+    let adds_crs = !literal && edit.new.replace("\r\n", "\n") == edit.old;
+    let [text, old] = [file, edit.old.as_bytes()].map(|bytes| Seen::new(bytes, literal));
+    let new = Seen::new(edit.new.as_bytes(), literal || adds_crs);
     let finder = memmem::Finder::new(&old.bytes);
     let first =
         finder.find(&text.bytes).ok_or_else(|| near_miss::explain(&text.bytes, &old.bytes))?;
@@ -34,12 +35,13 @@ pub(super) fn replace(file: &[u8], edit: &EditFile) -> Result<(Vec<u8>, usize)> 
     }
 
     // What the old and new text share at both ends is left as it is.
-    let head = old.bytes.iter().zip(&new.bytes).take_while(|(a, b)| a == b).count();
+    let is_shared = |(a, b): &(&u8, &u8)| a == b && !adds_crs;
+    let head = old.bytes.iter().zip(&new.bytes).take_while(is_shared).count();
     let tail = old.bytes[head..]
         .iter()
         .rev()
         .zip(new.bytes[head..].iter().rev())
-        .take_while(|(a, b)| a == b)
+        .take_while(is_shared)
         .count();
     let middle = &new.bytes[head..new.bytes.len() - tail];
     let (mut edited, mut copied, mut count) = (Vec::with_capacity(file.len() + middle.len()), 0, 0);
@@ -48,7 +50,7 @@ pub(super) fn replace(file: &[u8], edit: &EditFile) -> Result<(Vec<u8>, usize)> 
         let replaced = text.in_file(at + head)..text.in_file(at + old.bytes.len() - tail);
         edited.extend_from_slice(&file[copied..replaced.start]);
         copied = replaced.end;
-        if literal {
+        if literal || adds_crs {
             edited.extend_from_slice(middle)
         } else {
             line_ends.write(middle, replaced, &mut edited)
