@@ -1,3 +1,28 @@
 //! The `leashfs` command.
 
-fn main() {}
+mod arguments;
+mod commands;
+mod console;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::{arguments::Arguments, console::Console};
+
+/// How a run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    Failed = 1,
+    BadUsage = 2,
+    Paused = 3,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let mut console = Console::new(arguments.json);
+    let status = leashfs::block_on(commands::run(arguments, &mut console))
+        .unwrap_or_else(|error| console.error(&error));
+    ExitCode::from(console.finish(status) as u8)
+}

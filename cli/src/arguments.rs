@@ -1,0 +1,162 @@
+//! The command line. The doc comments here are its help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use leashfs::{Access, ops::GrepMode, tools::with_nearest_word};
+use serde::{Serialize, de::DeserializeOwned};
+
+/// The filesystem that you hand to an AI agent: mounts behind rules that hold.
+#[derive(Parser)]
+#[command(name = "leashfs", version)]
+#[command(
+    after_help = "Exit status: 0 done, 1 failed or refused, 2 bad usage or configuration, 3 paused for approval."
+)]
+pub struct Arguments {
+    /// The configuration [default: ./leashfs.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// With no configuration, the folder to mount at / under the starter rules [default: .]
+    #[arg(long, global = true, value_name = "DIR", conflicts_with = "config")]
+    pub root: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List a directory
+    Ls(Ls),
+    /// Show the numbered lines of a file
+    Read(Read),
+    /// Find files by name
+    Glob(Glob),
+    /// Search the lines of files
+    Grep(Grep),
+    /// Create or replace a file
+    Write {
+        #[arg(value_name = "PATH")]
+        file_path: String,
+        /// The new content [default: standard input]
+        #[arg(allow_hyphen_values = true)]
+        content: Option<String>,
+    },
+    /// Replace exact text in a file
+    Edit(Edit),
+    /// Delete a file, a link, or a directory with all in it
+    Delete(Delete),
+    /// Make one tool call, and print what the model would get
+    Call {
+        /// ls, read_file, write_file, edit_file, delete, glob or grep
+        tool: String,
+        /// The arguments, or - for standard input
+        #[arg(value_name = "JSON")]
+        arguments: String,
+    },
+    /// Print the tools' names, descriptions and JSON Schemas
+    Tools,
+    /// Write a leashfs.toml with the starter rules
+    Init,
+    /// Print the verdict on an operation, and the rule that gives it
+    Explain {
+        /// read, write, edit or delete
+        #[arg(value_parser = word::<Access>)]
+        operation: Access,
+        path: String,
+    },
+}
+
+#[derive(Args, Serialize)]
+pub struct Ls {
+    /// [default: /]
+    path: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Read {
+    #[arg(value_name = "PATH")]
+    file_path: String,
+    /// How many lines to skip
+    #[arg(long, value_name = "N")]
+    offset: Option<u64>,
+    /// The most lines to show [default: 2000]
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+    /// How many bytes of the first line to skip
+    #[arg(long, value_name = "N")]
+    column: Option<u64>,
+    /// The encoding of a file that has no BOM and is not UTF-8
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Glob {
+    /// Without a slash it matches the name at any depth
+    pattern: String,
+    /// The directory to search [default: /]
+    path: Option<String>,
+    /// Also search what .gitignore names
+    #[arg(long)]
+    include_ignored: bool,
+}
+
+#[derive(Args, Serialize)]
+pub struct Grep {
+    /// Literal text, unless --regex is given
+    pattern: String,
+    /// The directory or file to search [default: /]
+    path: Option<String>,
+    /// Search only the files that match this glob
+    #[arg(short, long)]
+    glob: Option<String>,
+    /// files_with_matches, content or count [default: files_with_matches]
+    #[arg(short, long, value_name = "MODE", value_parser = word::<GrepMode>)]
+    output_mode: Option<GrepMode>,
+    /// The most matching lines in all, or files if no lines are shown [default: 1000]
+    #[arg(short, long, value_name = "N")]
+    max_count: Option<u64>,
+    /// Read the pattern as a regular expression
+    #[arg(short = 'E', long)]
+    regex: bool,
+    /// Match any letter case
+    #[arg(short, long)]
+    ignore_case: bool,
+    /// Lines to show on each side of a match, with --output-mode content
+    #[arg(short = 'C', long, value_name = "N")]
+    context: Option<u64>,
+    /// Also search what .gitignore names
+    #[arg(long)]
+    include_ignored: bool,
+}
+
+#[derive(Args, Serialize)]
+pub struct Edit {
+    #[arg(value_name = "PATH")]
+    file_path: String,
+    /// The text to replace
+    #[arg(value_name = "OLD", allow_hyphen_values = true)]
+    old_string: String,
+    /// The text to put in its place
+    #[arg(value_name = "NEW", allow_hyphen_values = true)]
+    new_string: String,
+    /// Replace every occurrence, where by default there must be one
+    #[arg(long)]
+    replace_all: bool,
+    /// The encoding of a file that has no BOM and is not UTF-8
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Delete {
+    #[arg(value_name = "PATH")]
+    file_path: String,
+}
+
+fn word<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    serde_json::from_value(text.into()).map_err(|error| with_nearest_word(&error.to_string()))
+}

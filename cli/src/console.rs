@@ -1,0 +1,188 @@
+//! Printing: results on standard output, and notices and errors on standard error.
+
+use std::{
+    borrow::Cow,
+    fmt::{self, Display},
+    io::{self, BufWriter, IsTerminal, StdoutLock, Write},
+};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use leashfs::{
+    Error, ErrorKind, Kind, Result,
+    ops::Line,
+    printable,
+    tools::{Outcome, Reply, Row},
+};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::Status;
+
+const PATH: Style = AnsiColor::Magenta.on_default();
+const DIRECTORY: Style = AnsiColor::Blue.on_default().bold();
+const NUMBER: Style = AnsiColor::Green.on_default();
+const NOTICE: Style = Style::new().dimmed();
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+
+pub struct Console {
+    out: BufWriter<StdoutLock<'static>>,
+    /// The first failure to write. Nothing is written after it.
+    written: io::Result<()>,
+    wants_json: bool,
+    is_terminal: bool,
+    has_colour: bool,
+}
+
+impl Console {
+    pub fn new(wants_json: bool) -> Self {
+        let out = io::stdout();
+        Self {
+            is_terminal: out.is_terminal(),
+            has_colour: AutoStream::choice(&out) != ColorChoice::Never,
+            out: BufWriter::with_capacity(64 << 10, out.lock()),
+            written: Ok(()),
+            wants_json,
+        }
+    }
+
+    pub fn outcome(&mut self, outcome: &Outcome) -> Status {
+        if self.wants_json {
+            return self.json(outcome);
+        }
+        outcome.rows().for_each(|row| self.row(row));
+        let is_a_change =
+            matches!(outcome, Outcome::Written(_) | Outcome::Edited(_) | Outcome::Deleted(_));
+        for notice in outcome.notices() {
+            if is_a_change { self.text(&notice) } else { self.aside(NOTICE, &notice) }
+        }
+        Status::Done
+    }
+
+    pub fn as_for_a_model(&mut self, replied: &Result<Reply>) -> Status {
+        match replied {
+            Ok(reply) => self.report(
+                &json!({"text": reply.to_string(), "result": reply.outcome}),
+                &reply.to_string(),
+            ),
+            Err(error) if self.wants_json => self.error(error),
+            Err(error) => {
+                self.text(&format!("Error: {error}"));
+                self.guarded(error)
+            }
+        }
+    }
+
+    /// Prints one of two forms of the same thing.
+    pub fn report(&mut self, json: &impl Serialize, text: &str) -> Status {
+        if self.wants_json {
+            return self.json(json);
+        }
+        self.text(text);
+        Status::Done
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Status {
+        match serde_json::to_string(value) {
+            Ok(text) => self.line(format_args!("{text}")),
+            Err(error) => self.written = Err(error.into()),
+        }
+        Status::Done
+    }
+
+    pub fn error(&mut self, error: &Error) -> Status {
+        if self.wants_json {
+            let described =
+                json!({"kind": error.kind(), "path": error.path(), "message": error.to_string()});
+            self.json(&json!({"error": described, "guarded": error.guarded()}));
+            return status_of(error);
+        }
+        self.aside(ERROR, &format!("error: {error}"));
+        self.guarded(error)
+    }
+
+    /// A reader that has closed the pipe has had enough, which is no failure.
+    pub fn finish(mut self, status: Status) -> Status {
+        match std::mem::replace(&mut self.written, Ok(())).and_then(|()| self.out.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                self.aside(ERROR, &format!("error: can't write the output: {error}"));
+                Status::Failed
+            }
+            _ => status,
+        }
+    }
+
+    fn guarded(&mut self, error: &Error) -> Status {
+        for guarded in error.guarded() {
+            self.aside(NOTICE, &format!("{} is guarded by {}", guarded.path, guarded.rule));
+        }
+        status_of(error)
+    }
+
+    fn row(&mut self, row: Row<'_>) {
+        match row {
+            _ if !self.has_colour && !self.is_terminal => self.line(format_args!("{row}")),
+            _ if !self.has_colour => self.text(&row.to_string()),
+            Row::Entry(entry) if entry.metadata.kind == Kind::Directory => {
+                self.line(format_args!("{}", Painted(DIRECTORY, row)))
+            }
+            Row::Entry(_) => self.line(format_args!("{row}")),
+            Row::Path(path) => self.line(format_args!("{}", Painted(PATH, path))),
+            Row::Count(path, count) => {
+                self.line(format_args!("{}:{}", Painted(PATH, path), Painted(NUMBER, count)))
+            }
+            Row::Match(path, Line { number, text, is_match }) => {
+                let mark = if *is_match { ':' } else { '-' };
+                self.line(format_args!(
+                    "{}{mark}{}{mark}{}",
+                    Painted(PATH, path),
+                    Painted(NUMBER, number),
+                    printable(text)
+                ));
+            }
+            Row::Line(number, text) => {
+                self.line(format_args!("{NUMBER}{number:>6}{NUMBER:#}\t{}", printable(text)))
+            }
+        }
+    }
+
+    /// Prints lines that may come from a file, and so must not steer a terminal.
+    fn text(&mut self, text: &str) {
+        for line in text.split('\n') {
+            let line = if self.is_terminal { printable(line) } else { Cow::from(line) };
+            self.line(format_args!("{line}"));
+        }
+    }
+
+    fn line(&mut self, line: fmt::Arguments<'_>) {
+        if self.written.is_ok() {
+            self.written = writeln!(self.out, "{line}");
+        }
+    }
+
+    fn aside(&mut self, style: Style, text: &str) {
+        if self.written.is_ok() {
+            self.written = self.out.flush();
+        }
+        for line in text.lines().filter(|_| self.written.is_ok() || style == ERROR) {
+            // There is nowhere left to report a failure of standard error.
+            _ = writeln!(anstream::stderr(), "{}", Painted(style, printable(line)));
+        }
+    }
+}
+
+fn status_of(error: &Error) -> Status {
+    match error.kind() {
+        ErrorKind::ApprovalRequired => Status::Paused,
+        ErrorKind::InvalidConfig => Status::BadUsage,
+        _ => Status::Failed,
+    }
+}
+
+struct Painted<T>(Style, T);
+
+impl<T: Display> Display for Painted<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{0}{1}{0:#}", self.0, self.1)
+    }
+}

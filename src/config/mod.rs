@@ -1,0 +1,144 @@
+//! Building a stack from `leashfs.toml`.
+
+mod source;
+mod tables;
+
+use std::path::{Path, PathBuf};
+
+use toml::Spanned;
+
+use self::{
+    source::Source,
+    tables::{Backend, MountTable, Tables},
+};
+use crate::{Composite, Disk, Filesystem, Guard, Policy, Result, State};
+
+/// Mounts and rules, as a `leashfs.toml` gives them.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("leashfs.toml");
+/// # std::fs::write(&file, leashfs::Config::STARTER)?;
+/// let tools = leashfs::tools::Toolbox::new(leashfs::Config::load(file)?.guard()?);
+/// # Ok::<(), leashfs::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Config {
+    mounts: Composite,
+    policy: Policy,
+    /// The configuration that this run reads, and those that a later run might.
+    own_files: Vec<PathBuf>,
+}
+
+impl Config {
+    /// The name that [`discover`](Self::discover) looks for.
+    pub const FILE_NAME: &str = "leashfs.toml";
+
+    /// A configuration that mounts its own folder at `/`, hides common secret files and keeps `.git` read-only.
+    pub const STARTER: &str = include_str!("starter.toml");
+
+    /// Loads a file that the user chose. It may mount any folder.
+    pub fn load(file: impl AsRef<Path>) -> Result<Self> {
+        Self::from_file(file.as_ref(), false)
+    }
+
+    /// Loads the `leashfs.toml` of `folder`, if it has one. That file may have come with a
+    /// download, so it can mount only what lies below it.
+    pub fn discover(folder: impl AsRef<Path>) -> Result<Option<Self>> {
+        let file = folder.as_ref().join(Self::FILE_NAME);
+        match file.symlink_metadata() {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            _ => Self::from_file(&file, true).map(Some),
+        }
+    }
+
+    /// Mounts `folder` at `/` under the [starter](Self::STARTER) rules.
+    pub fn starter(folder: impl AsRef<Path>) -> Result<Self> {
+        let source = Source::new("the starter rules".into(), Self::STARTER.into());
+        Self::new(
+            &source,
+            &Tables::parse(&source)?,
+            Composite::new().mount("/", Disk::new(folder)?)?,
+        )
+    }
+
+    fn from_file(file: &Path, confined: bool) -> Result<Self> {
+        let source = Source::read(file)?;
+        let tables = Tables::parse(&source)?;
+        if tables.mount.is_empty() {
+            return Err(source.error(0..0, "there is no [[mount]], so there would be no files; `leashfs init` writes an example"));
+        }
+        let folder = std::path::absolute(file)?.with_file_name("");
+        let mounts = tables.mount.iter().try_fold(Composite::new(), |mounts, table| {
+            mount(mounts, table, &source, &folder, confined)
+        })?;
+        let mut config = Self::new(&source, &tables, mounts)?;
+        config.own_files.push(std::path::absolute(file)?);
+        Ok(config)
+    }
+
+    fn new(source: &Source, tables: &Tables, mounts: Composite) -> Result<Self> {
+        let folders = mounts
+            .mounts()
+            .into_iter()
+            .filter_map(|mount| mount.host)
+            .chain(std::env::current_dir());
+        let own_files = folders.map(|folder| folder.join(Self::FILE_NAME)).collect();
+        Ok(Self { mounts, policy: tables::policy(source, &tables.rule)?, own_files })
+    }
+
+    /// The rules.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// The mounts behind the rules. The configuration can't be changed through it.
+    pub fn guard(&self) -> Result<Guard> {
+        let builder = Guard::builder(self.mounts.clone()).policy(self.policy.clone());
+        self.own_files.iter().fold(builder, |builder, file| builder.protect(file)).build()
+    }
+}
+
+fn mount(
+    mounts: Composite,
+    table: &Spanned<MountTable>,
+    source: &Source,
+    folder: &Path,
+    confined: bool,
+) -> Result<Composite> {
+    let MountTable { path, backend, root, quota } = table.get_ref();
+    let mounted = match (backend, root, quota) {
+        (Backend::State, None, quota) => mounts.mount(
+            path.get_ref(),
+            State::with_quota(
+                quota.as_ref().map_or(State::DEFAULT_QUOTA, |quota| *quota.get_ref()),
+            ),
+        ),
+        (Backend::Disk, Some(root), None) => {
+            let disk = Disk::new(folder.join(root.get_ref()))
+                .map_err(|error| source.error(root.span(), error))?;
+            let (own, hosts) =
+                (folder.canonicalize()?, disk.mounts().into_iter().filter_map(|mount| mount.host));
+            if confined && hosts.into_iter().any(|host| !host.starts_with(&own)) {
+                let cause = "this root lies outside the file's own folder; if you trust the file, name it with --config";
+                return Err(source.error(root.span(), cause));
+            }
+            mounts.mount(path.get_ref(), disk)
+        }
+        (Backend::State, Some(root), _) => {
+            return Err(
+                source.error(root.span(), "a state mount lives in memory, and has no `root`")
+            );
+        }
+        (Backend::Disk, _, Some(quota)) => {
+            return Err(source.error(quota.span(), "only a state mount has a `quota`"));
+        }
+        (Backend::Disk, None, _) => {
+            return Err(source.error(
+                table.span(),
+                "a disk mount needs `root`, its folder relative to this file",
+            ));
+        }
+    };
+    mounted.map_err(|error| source.error(path.span(), error))
+}

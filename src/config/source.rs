@@ -1,0 +1,52 @@
+//! The text of a configuration, and errors that point into it.
+
+use std::{fmt::Display, fs, ops::Range, path::Path};
+
+use crate::{Error, ErrorKind, Result};
+
+const MOST_BYTES: u64 = 16 << 20;
+
+#[derive(Debug, Clone)]
+pub(super) struct Source {
+    pub name: String,
+    pub text: String,
+    newlines: Vec<usize>,
+}
+
+impl Source {
+    pub fn new(name: String, text: String) -> Self {
+        Self { name, newlines: text.match_indices('\n').map(|(at, _)| at).collect(), text }
+    }
+
+    pub fn read(file: &Path) -> Result<Self> {
+        let name = file.display().to_string();
+        let unreadable = |cause: &dyn Display| {
+            Error::new(ErrorKind::InvalidConfig, format!("can't read {name}: {cause}"))
+        };
+        let metadata = fs::metadata(file).map_err(|error| unreadable(&error))?;
+        if !metadata.is_file() || metadata.len() > MOST_BYTES {
+            return Err(unreadable(&format!(
+                "it must be a regular file of at most {} MiB",
+                MOST_BYTES >> 20
+            )));
+        }
+        let bytes = fs::read(file).map_err(|error| unreadable(&error))?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let source = Self::new(name, text.into_owned());
+        match source.text.find('\u{fffd}').filter(|_| malformed) {
+            Some(at) => Err(source.error(at..at, "this line is not UTF-8; save the file as UTF-8")),
+            None => Ok(source),
+        }
+    }
+
+    pub fn line(&self, span: &Range<usize>) -> usize {
+        self.newlines.partition_point(|&newline| newline < span.start) + 1
+    }
+
+    pub fn error(&self, span: Range<usize>, cause: impl Display) -> Error {
+        Error::new(
+            ErrorKind::InvalidConfig,
+            format!("{}, line {}: {cause}", self.name, self.line(&span)),
+        )
+    }
+}

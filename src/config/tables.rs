@@ -1,0 +1,79 @@
+//! The tables of `leashfs.toml`.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::source::Source;
+use crate::{Mode, Operation, Origin, Policy, Result, Rule, tools::with_nearest_word};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a leashfs configuration")]
+pub(super) struct Tables {
+    #[serde(default)]
+    pub mount: Vec<Spanned<MountTable>>,
+    #[serde(default)]
+    pub rule: Vec<Spanned<RuleTable>>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [[mount]] table")]
+pub(super) struct MountTable {
+    pub path: Spanned<String>,
+    #[serde(rename = "type")]
+    pub backend: Backend,
+    pub root: Option<Spanned<PathBuf>>,
+    pub quota: Option<Spanned<u64>>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Backend {
+    Disk,
+    State,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [[rule]] table")]
+pub(super) struct RuleTable {
+    operations: Vec<Operation>,
+    paths: Vec<Spanned<String>>,
+    mode: Mode,
+}
+
+impl Tables {
+    pub fn parse(source: &Source) -> Result<Self> {
+        toml::from_str(&source.text).map_err(|error| {
+            let cause = with_nearest_word(error.message().trim_end())
+                .replace(
+                    "map, expected a sequence",
+                    "a single table; repeat it with two brackets, as in [[rule]]",
+                )
+                .replace("expected a sequence", "expected a list in brackets")
+                .replace("expected u64", "expected a whole number of bytes");
+            source.error(error.span().unwrap_or_default(), cause)
+        })
+    }
+}
+
+pub(super) fn policy(source: &Source, tables: &[Spanned<RuleTable>]) -> Result<Policy> {
+    let rule = |table: &Spanned<RuleTable>| {
+        let RuleTable { operations, paths, mode } = table.get_ref();
+        let build = |paths: &[Spanned<String>]| {
+            Rule::new(*mode, operations.iter().copied(), paths.iter().map(Spanned::get_ref))
+        };
+        let rule = build(paths).map_err(|error| {
+            let at_fault =
+                paths.chunks(1).find(|path| !operations.is_empty() && build(path).is_err());
+            source.error(at_fault.map_or(table.span(), |path| path[0].span()), error)
+        })?;
+        let patterns = paths.iter().map(Spanned::span).collect();
+        Ok(rule.written_at(Origin {
+            file: source.name.clone(),
+            line: source.line(&table.span()),
+            patterns,
+        }))
+    };
+    tables.iter().map(rule).collect::<Result<Vec<_>>>().map(Policy::new)
+}

@@ -1,0 +1,217 @@
+//! What a tool returns: a typed outcome, and its text for the model.
+
+use std::fmt;
+
+use leashfs_backends::{
+    Kind, Metadata, VPath,
+    ops::{
+        Content, Deleted, Edited, Entry, Excerpt, FileMatches, Line, Position, Results, Written,
+    },
+};
+use serde::Serialize;
+
+/// The part of a budget that is kept for notices.
+pub(crate) const NOTICE_BYTES: usize = 2000;
+/// How many unreadable places a reply names, and the bytes that it gives to each.
+const NAMED_GAPS: usize = 4;
+const GAP_BYTES: usize = 350;
+
+/// The typed result of a tool call.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Outcome {
+    /// Of `ls`.
+    Listed(Results<Entry>),
+    /// Of `read_file`.
+    Read(Content),
+    /// Of `write_file`.
+    Written(Written),
+    /// Of `edit_file`.
+    Edited(Edited),
+    /// Of `delete`.
+    Deleted(Deleted),
+    /// Of `glob`.
+    Found(Results<VPath>),
+    /// Of `grep`.
+    Matched(Results<FileMatches>),
+}
+
+/// A call that succeeded. Its `Display` is the text for the model, within the toolbox's budget.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reply {
+    /// The typed result.
+    pub outcome: Outcome,
+    pub(crate) budget: usize,
+}
+
+/// One line of a reply.
+#[derive(Debug, Clone, Copy)]
+pub enum Row<'a> {
+    /// An entry of a directory.
+    Entry(&'a Entry),
+    /// A file that was found.
+    Path(&'a VPath),
+    /// A file, and how many of its lines match.
+    Count(&'a VPath, u64),
+    /// A line that grep found.
+    Match(&'a VPath, &'a Line),
+    /// A line of the file that was read, and its number.
+    Line(u64, &'a str),
+}
+
+impl Outcome {
+    /// What was listed, read or found.
+    pub fn rows(&self) -> Box<dyn Iterator<Item = Row<'_>> + '_> {
+        match self {
+            Self::Listed(listed) => Box::new(listed.items.iter().map(Row::Entry)),
+            Self::Found(found) => Box::new(found.items.iter().map(Row::Path)),
+            Self::Matched(matched) => Box::new(matched.items.iter().flat_map(|file| {
+                let summary =
+                    file.count.map_or(Row::Path(&file.path), |count| Row::Count(&file.path, count));
+                file.lines
+                    .iter()
+                    .map(|line| Row::Match(&file.path, line))
+                    .chain(file.lines.is_empty().then_some(summary))
+            })),
+            Self::Read(Content::Text(text)) => Box::new(
+                (text.start.offset + 1..)
+                    .zip(&text.lines)
+                    .map(|(number, line)| Row::Line(number, line)),
+            ),
+            _ => Box::new(std::iter::empty()),
+        }
+    }
+
+    /// The sentences that go with the rows: what was done, what is missing, and how to go on.
+    pub fn notices(&self) -> Vec<String> {
+        match self {
+            Self::Listed(listed) => shortfalls(listed, "The directory is empty."),
+            Self::Found(found) => shortfalls(found, "No files match."),
+            Self::Matched(matched) => shortfalls(matched, "No matches."),
+            Self::Read(Content::Text(text)) => extent(text),
+            Self::Read(Content::Binary { media_type, size }) => {
+                vec![format!("A binary file ({media_type}) of {}.", count(*size, "byte"))]
+            }
+            Self::Written(Written { path, size }) => {
+                vec![format!("Wrote {} to {path}.", count(*size, "byte"))]
+            }
+            Self::Edited(Edited { path, replacements: None }) => vec![format!("Edited {path}.")],
+            Self::Edited(Edited { path, replacements: Some(made) }) => {
+                vec![format!("Replaced {} in {path}.", count(*made as u64, "occurrence"))]
+            }
+            Self::Deleted(Deleted { path, entries: 1 }) => vec![format!("Deleted {path}.")],
+            Self::Deleted(Deleted { path, entries }) => {
+                vec![format!("Deleted {path} with all in it: {entries} entries.")]
+            }
+        }
+    }
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn shortfalls<T>(results: &Results<T>, when_empty: &str) -> Vec<String> {
+    let mut notices = Vec::new();
+    let mut note = |applies: bool, notice: &str| notices.extend(applies.then(|| notice.into()));
+    note(results.items.is_empty() && results.is_complete(), when_empty);
+    note(
+        results.skipped_ignored,
+        "Entries that .gitignore names were skipped; set include_ignored to search them too.",
+    );
+    note(
+        results.truncated,
+        "There are more results; narrow the search, or raise max_count if it has one.",
+    );
+    note(results.timed_out, "Time ran out, so results may be missing anywhere; narrow the search.");
+    for gap in results.gaps.iter().take(NAMED_GAPS) {
+        note(true, &clip(format!("Could not read {}: {}.", gap.path, gap.reason), GAP_BYTES));
+    }
+    let unnamed = results.gaps.len().saturating_sub(NAMED_GAPS);
+    note(unnamed > 0, &format!("Could not read {} either.", count(unnamed as u64, "other place")));
+    notices
+}
+
+fn extent(text: &Excerpt) -> Vec<String> {
+    let (first, last) = (text.start.offset + 1, text.start.offset + text.lines.len() as u64);
+    let extent = match text.next {
+        None if text.lines.is_empty() && text.start == Position::default() => {
+            "The file is empty.".into()
+        }
+        None if text.lines.is_empty() => "The file ends here.".into(),
+        None => format!("Lines {first}-{last} of {last}."),
+        Some(Position { offset, column: 0 }) => {
+            format!("Lines {first}-{last}; more follow. Continue with offset={offset}.")
+        }
+        Some(Position { offset, column }) => {
+            format!("Part of line {last}. Continue with offset={offset} and column={column}.")
+        }
+    };
+    let undecodable =
+        "Some bytes did not decode and show as \u{fffd}; give the file's `encoding` to see them.";
+    [extent].into_iter().chain(text.undecodable.then(|| undecodable.into())).collect()
+}
+
+/// Cuts the middle out of a text that is too long.
+pub(crate) fn clip(text: String, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text;
+    }
+    let half = (bytes - '…'.len_utf8()) / 2;
+    format!(
+        "{}…{}",
+        &text[..text.floor_char_boundary(half)],
+        &text[text.ceil_char_boundary(text.len() - half)..]
+    )
+}
+
+impl fmt::Display for Row<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Entry(Entry { path, metadata: Metadata { kind, size, modified } }) => {
+                let mark = match kind {
+                    Kind::File => "",
+                    Kind::Directory => "/",
+                    Kind::Link => "\tlink",
+                    Kind::Special => "\tpipe, socket or device",
+                };
+                write!(f, "{path}{mark}")?;
+                size.iter().try_for_each(|size| write!(f, "\t{size} B"))?;
+                modified.iter().try_for_each(|time| write!(f, "\t{time:.0}"))
+            }
+            Self::Path(path) => write!(f, "{path}"),
+            Self::Count(path, count) => write!(f, "{path}:{count}"),
+            Self::Match(path, Line { number, text, is_match: true }) => {
+                write!(f, "{path}:{number}:{text}")
+            }
+            Self::Match(path, Line { number, text, is_match: false }) => {
+                write!(f, "{path}-{number}-{text}")
+            }
+            Self::Line(number, text) => write!(f, "{number:>6}\t{text}"),
+        }
+    }
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use fmt::Write;
+        let (mut text, mut notices) = (String::new(), self.outcome.notices());
+        for row in self.outcome.rows() {
+            let before = text.len();
+            writeln!(text, "{row}")?;
+            if text.len() > self.budget - NOTICE_BYTES {
+                text.truncate(before);
+                notices.push(
+                    "The reply is full, so the rest is left out; use a narrower path or pattern."
+                        .into(),
+                );
+                break;
+            }
+        }
+        if text.is_empty() {
+            return f.write_str(&clip(notices.join("\n"), self.budget));
+        }
+        f.write_str(&text[..text.len() - 1])?;
+        notices.iter().try_for_each(|notice| write!(f, "\n[{notice}]"))
+    }
+}

@@ -1,0 +1,160 @@
+//! From a tool's name and JSON to the operation that it stands for.
+
+use leashfs_backends::{Call, Error, ErrorKind, Filesystem, Result, VPath, ops};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Definition, Outcome, arguments, reply::NOTICE_BYTES, with_nearest_word};
+
+/// No row of a reply is much shorter, so a search need not gather more rows than would fit.
+const ROW_BYTES: usize = 8;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Request {
+    Ls(ops::Ls),
+    Read(ops::ReadFile),
+    Write(ops::WriteFile),
+    Edit(ops::EditFile),
+    Delete(ops::Delete),
+    Glob(ops::Glob),
+    Grep(ops::Grep),
+}
+
+pub(crate) struct Tool {
+    pub name: &'static str,
+    pub define: fn(&'static str) -> Definition,
+    parse: fn(&Value, usize) -> Result<Request>,
+}
+
+pub(crate) const TOOLS: &[Tool] = &[
+    Tool { name: "ls", define: Definition::of::<arguments::Ls>, parse: ls },
+    Tool { name: "read_file", define: Definition::of::<arguments::ReadFile>, parse: read_file },
+    Tool { name: "write_file", define: Definition::of::<arguments::WriteFile>, parse: write_file },
+    Tool { name: "edit_file", define: Definition::of::<arguments::EditFile>, parse: edit_file },
+    Tool { name: "delete", define: Definition::of::<arguments::Delete>, parse: delete },
+    Tool { name: "glob", define: Definition::of::<arguments::Glob>, parse: glob },
+    Tool { name: "grep", define: Definition::of::<arguments::Grep>, parse: grep },
+];
+
+impl Request {
+    /// The operation, asking for no more than a reply of `budget` bytes can show.
+    pub fn parse(name: &str, arguments: &Value, budget: usize) -> Result<Self> {
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else {
+            let known: Vec<_> = TOOLS.iter().map(|tool| format!("`{}`", tool.name)).collect();
+            return Err(invalid(with_nearest_word(&format!(
+                "unknown tool `{name}`, expected one of {}",
+                known.join(", ")
+            ))));
+        };
+        (tool.parse)(arguments, budget)
+    }
+
+    pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Outcome> {
+        match self {
+            Self::Ls(ls) => ls.run(fs, call).await.map(Outcome::Listed),
+            Self::Read(read) => read.run(fs, call).await.map(Outcome::Read),
+            Self::Write(write) => write.run(fs, call).await.map(Outcome::Written),
+            Self::Edit(edit) => edit.run(fs, call).await.map(Outcome::Edited),
+            Self::Delete(delete) => delete.run(fs, call).await.map(Outcome::Deleted),
+            Self::Glob(glob) => glob.run(fs, call).await.map(Outcome::Found),
+            Self::Grep(grep) => grep.run(fs, call).await.map(Outcome::Matched),
+        }
+    }
+}
+
+fn ls(json: &Value, budget: usize) -> Result<Request> {
+    let arguments::Ls { path } = parse(json)?;
+    Ok(Request::Ls(ops::Ls { max_count: budget / ROW_BYTES, ..ops::Ls::new(path_or_root(path)?) }))
+}
+
+fn read_file(json: &Value, budget: usize) -> Result<Request> {
+    let arguments::ReadFile { file_path, offset, limit, column, encoding } = parse(json)?;
+    Ok(Request::Read(ops::ReadFile {
+        path: file_path.parse()?,
+        start: ops::Position { offset: offset.unwrap_or(0), column: column.unwrap_or(0) },
+        limit: limit.unwrap_or(ops::ReadFile::DEFAULT_LIMIT),
+        max_bytes: budget - NOTICE_BYTES,
+        encoding: given(encoding).map(|label| label.parse()).transpose()?,
+    }))
+}
+
+fn write_file(json: &Value, _: usize) -> Result<Request> {
+    let arguments::WriteFile { file_path, content } = parse(json)?;
+    let content =
+        content.into_bytes().map_err(|error| invalid(format!("content: not Base64: {error}")))?;
+    Ok(Request::Write(ops::WriteFile::new(file_path.parse()?, content)))
+}
+
+fn edit_file(json: &Value, _: usize) -> Result<Request> {
+    let arguments::EditFile { file_path, old_string, new_string, replace_all, encoding } =
+        parse(json)?;
+    Ok(Request::Edit(ops::EditFile {
+        replace_all: replace_all.unwrap_or_default(),
+        encoding: given(encoding).map(|label| label.parse()).transpose()?,
+        ..ops::EditFile::new(file_path.parse()?, old_string, new_string)
+    }))
+}
+
+fn delete(json: &Value, _: usize) -> Result<Request> {
+    let arguments::Delete { file_path } = parse(json)?;
+    Ok(Request::Delete(ops::Delete::new(file_path.parse()?)))
+}
+
+fn glob(json: &Value, budget: usize) -> Result<Request> {
+    let arguments::Glob { pattern, path, include_ignored } = parse(json)?;
+    let include_ignored = include_ignored.unwrap_or_default();
+    Ok(Request::Glob(ops::Glob {
+        pattern,
+        path: path_or_root(path)?,
+        include_ignored,
+        max_count: budget / ROW_BYTES,
+    }))
+}
+
+fn grep(json: &Value, budget: usize) -> Result<Request> {
+    let grep: arguments::Grep = parse(json)?;
+    Ok(Request::Grep(ops::Grep {
+        pattern: grep.pattern,
+        path: path_or_root(grep.path)?,
+        glob: given(grep.glob),
+        mode: grep.output_mode.unwrap_or_default(),
+        max_count: grep.max_count.unwrap_or(ops::Grep::DEFAULT_MAX_COUNT).min(budget / ROW_BYTES),
+        regex: grep.regex.unwrap_or_default(),
+        ignore_case: grep.ignore_case.unwrap_or_default(),
+        context: grep.context.unwrap_or_default(),
+        include_ignored: grep.include_ignored.unwrap_or_default(),
+    }))
+}
+
+fn parse<T: DeserializeOwned>(json: &Value) -> Result<T> {
+    if !json.is_object() {
+        return Err(invalid(
+            "the arguments must be a JSON object, such as {\"path\": \"/\"}".into(),
+        ));
+    }
+    serde_path_to_error::deserialize(json).map_err(|error| {
+        let (argument, cause) =
+            (error.path().to_string(), with_nearest_word(&error.inner().to_string()));
+        let cause = cause
+            .replace("expected usize", "expected a whole number from 0")
+            .replace("expected u64", "expected a whole number from 0");
+        invalid(if argument == "." || cause.starts_with("unknown field") {
+            cause
+        } else {
+            format!("{argument}: {cause}")
+        })
+    })
+}
+
+/// Models fill the options that they don't need with an empty string.
+fn given(option: Option<String>) -> Option<String> {
+    option.filter(|text| !text.is_empty())
+}
+
+fn path_or_root(path: Option<String>) -> Result<VPath> {
+    path.unwrap_or_default().parse()
+}
+
+fn invalid(reason: String) -> Error {
+    Error::new(ErrorKind::InvalidArgument, reason)
+}
