@@ -33,3 +33,7 @@ pub use leashfs_backends::*;
 pub use leashfs_composite::*;
 pub use leashfs_permissions::*;
 pub use leashfs_tools as tools;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
