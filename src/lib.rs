@@ -26,6 +26,8 @@
 //! The futures run on any executor. A program that has none can use [`block_on`].
 
 mod config;
+#[cfg(feature = "proptest")]
+pub mod strategies;
 
 pub use config::Config;
 pub use futures_lite::future::block_on;

@@ -1,0 +1,86 @@
+//! How backends, mounts and guards are stacked.
+
+use std::collections::BTreeMap;
+
+use leashfs::{Access, Mode, VPath};
+
+use crate::Rules;
+
+/// A kind of backend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Backend {
+    /// In memory. It holds no links.
+    State,
+    /// A temporary folder.
+    Disk,
+    /// The same, without the fast path for Linux.
+    PortableDisk,
+}
+
+/// A stack, without its content.
+#[derive(Debug, Clone)]
+pub enum Layout {
+    /// One backend.
+    Backend(Backend),
+    /// A guard around a stack.
+    Guard(Rules, Box<Layout>),
+    /// A composite of stacks.
+    Mounts(BTreeMap<VPath, Layout>),
+}
+
+impl Layout {
+    /// The backend that serves `path`, and where it is mounted.
+    pub(crate) fn owner(&self, path: &VPath) -> Option<(VPath, Backend)> {
+        match self {
+            Self::Backend(backend) => Some((VPath::root(), *backend)),
+            Self::Guard(_, inner) => inner.owner(path),
+            Self::Mounts(routes) => {
+                let (prefix, inner) = route(routes, path)?;
+                let (mount, backend) = inner.owner(&path.strip_prefix(prefix)?)?;
+                Some((prefix.join(&mount), backend))
+            }
+        }
+    }
+
+    /// The directories that exist by the mounts alone: the root, the mount points and their parents.
+    pub(crate) fn skeleton(&self) -> Vec<VPath> {
+        match self {
+            Self::Backend(_) => vec![VPath::root()],
+            Self::Guard(_, inner) => inner.skeleton(),
+            Self::Mounts(routes) => {
+                let mut dirs = vec![VPath::root()];
+                for (prefix, inner) in routes {
+                    dirs.extend(std::iter::successors(prefix.parent(), VPath::parent));
+                    let inside = inner.skeleton().into_iter().map(|dir| prefix.join(&dir));
+                    dirs.extend(inside.filter(|dir| route(routes, dir).unwrap().0 == prefix));
+                }
+                dirs
+            }
+        }
+    }
+
+    /// The strictest verdict of the guards on the way to an entry. Its real path is the last of `spellings`.
+    pub(crate) fn judge(&self, access: Access, spellings: &[VPath], is_directory: bool) -> Mode {
+        match self {
+            Self::Backend(_) => Mode::Allow,
+            Self::Guard(rules, inner) => (rules.judge(access, spellings, is_directory))
+                .max(inner.judge(access, spellings, is_directory)),
+            Self::Mounts(routes) => {
+                let path = spellings.last().unwrap();
+                let Some((prefix, inner)) = route(routes, path) else { return Mode::Allow };
+                let below =
+                    Vec::from_iter(spellings.iter().filter_map(|it| it.strip_prefix(prefix)));
+                match inner.judge(access, &below, is_directory) {
+                    // A guard inside a composite has no say over the composite's own directories.
+                    Mode::Deny if routes.keys().any(|mount| mount.starts_with(path)) => Mode::Allow,
+                    mode => mode,
+                }
+            }
+        }
+    }
+}
+
+fn route<'a>(routes: &'a BTreeMap<VPath, Layout>, path: &VPath) -> Option<(&'a VPath, &'a Layout)> {
+    let holding = routes.iter().filter(|(prefix, _)| path.starts_with(prefix));
+    holding.max_by_key(|(prefix, _)| prefix.names().count())
+}

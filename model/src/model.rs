@@ -1,0 +1,255 @@
+//! The whole filesystem as one map of paths.
+
+use leashfs::{
+    Access,
+    ErrorKind::{self, *},
+    Mode, VPath, limits,
+    ops::{Content, Deleted, EditFile, Edited, Excerpt, WriteFile, Written},
+    strategies::{Action, Node, Tree},
+};
+
+use crate::{Backend, Layout, Refusal, Reply};
+
+pub(crate) type Outcome<T = Reply> = Result<T, Refusal>;
+
+/// What a stack should hold and answer. It knows the options that [`leashfs::strategies`] varies.
+#[derive(Debug, Clone)]
+pub struct Model {
+    pub(crate) layout: Layout,
+    pub(crate) tree: Tree,
+    is_approved: bool,
+}
+
+/// Where a path leads.
+#[derive(Clone)]
+pub(crate) struct Place {
+    /// The path as it was asked for, then as each link rewrote it.
+    pub spellings: Vec<VPath>,
+    dead_end: Option<DeadEnd>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum DeadEnd {
+    HiddenLink,
+    BadLink,
+}
+
+impl Place {
+    pub fn at(path: &VPath) -> Self {
+        Self { spellings: vec![path.clone()], dead_end: None }
+    }
+
+    pub fn asked(&self) -> &VPath {
+        &self.spellings[0]
+    }
+
+    pub fn real(&self) -> &VPath {
+        self.spellings.last().unwrap()
+    }
+
+    pub fn join(&self, below: &VPath) -> Self {
+        Self { spellings: self.spellings.iter().map(|path| path.join(below)).collect(), ..*self }
+    }
+}
+
+impl Model {
+    /// Holds as much of `tree` as `layout` has a place for.
+    pub fn new(layout: Layout, mut tree: Tree) -> Self {
+        tree.retain(|path, node| match layout.owner(path) {
+            Some((_, Backend::State)) => !matches!(node, Node::Link(_)),
+            owner => owner.is_some(),
+        });
+        tree.extend(layout.skeleton().into_iter().map(|dir| (dir, Node::Directory)));
+        Self { layout, tree, is_approved: false }
+    }
+
+    /// The same, with every hidden entry gone.
+    pub fn view(&self) -> Self {
+        let mut tree = self.tree.clone();
+        tree.retain(|path, _| self.seen(&Place::at(path)).is_some());
+        Self::new(self.layout.clone(), tree)
+    }
+
+    /// Runs one operation. If `is_approved`, a person has agreed to all that it touches.
+    pub fn run(&mut self, action: &Action, is_approved: bool) -> Outcome {
+        self.is_approved = is_approved;
+        match action {
+            Action::Ls(ls) => self.ls(ls),
+            Action::Read(read) => {
+                let lines = self.read(&read.path)?.lines().map(String::from).collect();
+                Ok(Reply::Read(Content::Text(Excerpt { lines, ..Excerpt::default() })))
+            }
+            Action::Glob(glob) => self.glob(glob),
+            Action::Grep(grep) => self.grep(grep),
+            Action::Write(write) => self.write(write),
+            Action::Edit(edit) => self.edit(edit),
+            Action::Delete(delete) => self.delete(&delete.path),
+        }
+    }
+
+    pub(crate) fn read(&self, path: &VPath) -> Outcome<&str> {
+        let place = self.follow(path, true);
+        let mode = self.judge(Access::Read, &place, false);
+        match self.seen(&place) {
+            Some(Node::Directory) if mode == Mode::Deny => Err(any_of([IsADirectory, Denied])),
+            Some(Node::Directory) => Err(IsADirectory.into()),
+            _ if mode == Mode::Deny => Err(Denied.into()),
+            _ if place.dead_end == Some(DeadEnd::BadLink) => Err(Link.into()),
+            Some(Node::File(text)) => self.touch([(place, mode)]).map(|()| text.as_str()),
+            // Whether a guarded file exists is guarded too.
+            _ => self.touch([(place, mode)]).and(Err(NotFound.into())),
+        }
+    }
+
+    fn write(&mut self, write: &WriteFile) -> Outcome {
+        let (place, mode) = self.place_for_file(Access::Write, &write.path)?;
+        self.touch([(place.clone(), mode)])?;
+        self.tree.extend(parents(place.real()).map(|parent| (parent, Node::Directory)));
+        let text = String::from_utf8(write.content.to_vec()).unwrap();
+        self.tree.insert(place.real().clone(), Node::File(text));
+        Ok(Reply::Write(Written { path: write.path.clone(), size: write.content.len() as u64 }))
+    }
+
+    fn edit(&mut self, edit: &EditFile) -> Outcome {
+        let (place, mode) = self.place_for_file(Access::Edit, &edit.path)?;
+        let readable = self.judge(Access::Read, &place, false);
+        let approval = self.touch([(place.clone(), mode)]);
+        if readable != Mode::Allow {
+            // Even a failure would tell of the file.
+            approval.clone()?;
+        }
+        let failure = |kind| Err(if readable == Mode::Deny { Denied } else { kind }.into());
+        let Some(Node::File(text)) = self.tree.get_mut(place.real()) else {
+            return failure(NotFound);
+        };
+        let count = match text.matches(&edit.old).count() {
+            0 => return failure(NoMatch),
+            2.. if !edit.replace_all => return failure(AmbiguousMatch),
+            count => count,
+        };
+        approval?;
+        *text = text.replace(&edit.old, &edit.new);
+        let replacements = (readable != Mode::Deny).then_some(count);
+        Ok(Reply::Edit(Edited { path: edit.path.clone(), replacements }))
+    }
+
+    fn delete(&mut self, path: &VPath) -> Outcome {
+        let place = self.follow(path, false);
+        if self.seen(&place).is_none() {
+            return Err(self.absent(Access::Delete, &place));
+        }
+        let below = self.tree.iter().filter_map(|(path, node)| {
+            let entry = place.join(&path.strip_prefix(place.real())?);
+            let mode = self.judge(Access::Delete, &entry, *node == Node::Directory);
+            Some((entry, mode))
+        });
+        let doomed = Vec::from_iter(below);
+        let entries = doomed.len();
+        if self.layout.skeleton().contains(place.real())
+            || doomed.iter().any(|(_, mode)| *mode == Mode::Deny)
+        {
+            return Err(Denied.into());
+        }
+        self.touch(doomed)?;
+        self.tree.retain(|path, _| !path.starts_with(place.real()));
+        Ok(Reply::Delete(Deleted { path: path.clone(), entries }))
+    }
+
+    /// Where a write or an edit lands, if a file can be there.
+    fn place_for_file(&self, access: Access, path: &VPath) -> Outcome<(Place, Mode)> {
+        let place = self.follow(path, true);
+        let mode = self.judge(access, &place, false);
+        let is_file = |path: &VPath| matches!(self.tree.get(path), Some(Node::File(_)));
+        let obstacle = match (place.dead_end, self.tree.get(place.real())) {
+            _ if mode == Mode::Deny => Denied,
+            (Some(DeadEnd::BadLink), _) => Link,
+            (Some(DeadEnd::HiddenLink), _) => Denied,
+            (_, Some(Node::Directory)) if self.seen(&place).is_none() => Denied,
+            (_, Some(Node::Directory)) => IsADirectory,
+            _ if self.layout.owner(place.real()).is_none() => Denied,
+            _ if parents(place.real()).any(|parent| is_file(&parent)) => NotADirectory,
+            _ => return Ok((place, mode)),
+        };
+        let is_blind =
+            access == Access::Edit && self.judge(Access::Read, &place, false) == Mode::Deny;
+        Err(if is_blind { any_of([obstacle, Denied]) } else { obstacle.into() })
+    }
+
+    /// Follows the links in `path`: in its last name only if `to_the_end`.
+    pub(crate) fn follow(&self, path: &VPath, to_the_end: bool) -> Place {
+        let mut place = Place::at(path);
+        loop {
+            let path = place.real().clone();
+            let mut way = parents(&path).chain(to_the_end.then(|| path.clone()));
+            let Some((link, Node::Link(target))) = way.find_map(|at| {
+                self.tree.get_key_value(&at).filter(|(_, node)| matches!(node, Node::Link(_)))
+            }) else {
+                return place;
+            };
+            if self.seen(&Place::at(link)).is_none() {
+                return Place { dead_end: Some(DeadEnd::HiddenLink), ..place };
+            }
+            match self.rewrite(&path, link, target) {
+                Some(next) if place.spellings.len() <= limits::LINK_HOPS => {
+                    place.spellings.push(next)
+                }
+                _ => return Place { dead_end: Some(DeadEnd::BadLink), ..place },
+            }
+        }
+    }
+
+    /// `path` with `link` replaced by its target, unless that leaves the mount.
+    fn rewrite(&self, path: &VPath, link: &VPath, target: &str) -> Option<VPath> {
+        let owner = self.layout.owner(link)?;
+        let mut at = if target.starts_with('/') { owner.0.clone() } else { link.parent()? };
+        for name in target.split('/') {
+            at = match name {
+                "" | "." => at,
+                ".." => at.parent().filter(|_| at != owner.0)?,
+                name => at.child(name),
+            };
+        }
+        let next = at.join(&path.strip_prefix(link)?);
+        (self.layout.owner(&next) == Some(owner)).then_some(next)
+    }
+
+    /// The entry at `place`, if it is in view.
+    pub(crate) fn seen(&self, place: &Place) -> Option<&Node> {
+        let node = self.tree.get(place.real()).filter(|_| place.dead_end.is_none())?;
+        (self.judge(Access::Read, place, *node == Node::Directory) != Mode::Deny).then_some(node)
+    }
+
+    /// The reply where nothing is in view. A path that is denied only as a file, or only as a
+    /// directory, may get either.
+    pub(crate) fn absent(&self, access: Access, place: &Place) -> Refusal {
+        let missing = if place.dead_end == Some(DeadEnd::BadLink) { Link } else { NotFound };
+        match [false, true]
+            .map(|is_directory| self.judge(access, place, is_directory) == Mode::Deny)
+        {
+            [true, true] => Denied.into(),
+            [false, false] => missing.into(),
+            _ => any_of([missing, Denied]),
+        }
+    }
+
+    pub(crate) fn judge(&self, access: Access, place: &Place, is_directory: bool) -> Mode {
+        self.layout.judge(access, &place.spellings, is_directory)
+    }
+
+    /// Pauses if one of the places is guarded.
+    pub(crate) fn touch(&self, places: impl IntoIterator<Item = (Place, Mode)>) -> Outcome<()> {
+        let guarded = places.into_iter().filter(|(_, mode)| *mode == Mode::Interrupt);
+        let mut paths = Vec::from_iter(guarded.map(|(place, _)| place.real().clone()));
+        paths.sort_by(|a, b| a.names().cmp(b.names()));
+        if paths.is_empty() || self.is_approved { Ok(()) } else { Err(Refusal::Pauses(paths)) }
+    }
+}
+
+fn any_of(kinds: [ErrorKind; 2]) -> Refusal {
+    Refusal::Fails(kinds.into())
+}
+
+/// Nearest first.
+pub(crate) fn parents(path: &VPath) -> impl Iterator<Item = VPath> + use<> {
+    std::iter::successors(path.parent(), VPath::parent)
+}
