@@ -187,12 +187,22 @@ impl Error {
 
     /// Puts back the prefix of the mount that the error came from.
     #[must_use]
-    pub fn under(mut self, prefix: &VPath) -> Self {
+    pub fn under(self, prefix: &VPath) -> Self {
+        self.map_paths(|path| prefix.join(path))
+    }
+
+    /// The error as the mount at `prefix` would tell it. [`under`](Self::under) undoes this.
+    #[must_use]
+    pub fn within(self, prefix: &VPath) -> Self {
+        self.map_paths(|path| path.strip_prefix(prefix).unwrap_or_else(|| path.clone()))
+    }
+
+    fn map_paths(mut self, rewrite: impl Fn(&VPath) -> VPath) -> Self {
         let link =
             self.link.iter_mut().flat_map(|link| link.rewritten.iter_mut().chain([&mut link.at]));
         let guarded = self.guarded.iter_mut().map(|guarded| &mut guarded.path);
         for path in self.path.iter_mut().chain(link).chain(guarded) {
-            *path = prefix.join(path);
+            *path = rewrite(path);
         }
         self
     }

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use leashfs_backends::{
-    Call, Change, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Result, VPath, Visitor,
+    Call, Change, Check, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Put, Result,
+    VPath, Visitor,
 };
 
 /// Several filesystems as one tree. A path goes to the mount with the longest prefix of whole
@@ -85,6 +86,19 @@ impl Composite {
     }
 }
 
+/// A change as the mount at `prefix` takes it. The errors of its condition come back up with the
+/// mount's own, so they must lack the prefix too.
+fn lower(prefix: VPath, change: Change) -> Change {
+    match change {
+        Change::Put(put) => Change::Put(Put::new(put.reads(), move |before| {
+            put.content(before).map_err(|error| error.within(&prefix))
+        })),
+        Change::Remove(check) => Change::Remove(Check::new(move |entries| {
+            check.admit(entries).map_err(|error| error.within(&prefix))
+        })),
+    }
+}
+
 #[async_trait]
 #[deny(clippy::missing_trait_methods)]
 impl Filesystem for Composite {
@@ -127,7 +141,7 @@ impl Filesystem for Composite {
             }
         };
         to.fs
-            .apply(&to.call, &to.path, change)
+            .apply(&to.call, &to.path, lower(to.prefix.clone(), change))
             .await
             .map_err(|error| self.lift(to.prefix, error.or_at(&to.path)))
     }
