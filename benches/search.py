@@ -34,8 +34,8 @@ JOBS = [
     Job("grep, common literal", [*GREP, "spin_lock"], [*RG, "-lF", "spin_lock"]),
     Job(
         "grep, regex, lines",
-        [*GREP, "-o", "content", "-E", r"ioctl_\w+_run\("],
-        [*RG, "-n", "--no-heading", r"ioctl_\w+_run\("],
+        [*GREP, "-o", "content", "-E", r"ioctl_\w*run\("],
+        [*RG, "-n", "--no-heading", r"ioctl_\w*run\("],
     ),
     Job("grep, any case, counts", [*GREP, "-o", "count", "-i", "deadlock"], [*RG, "-ciF", "deadlock"]),
     Job("glob `*.rs`", ["glob", "*.rs"], [*FD, "*.rs"]),
