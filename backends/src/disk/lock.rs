@@ -52,8 +52,7 @@ impl Lock {
             pause = (pause * 2).min(Duration::from_millis(2));
         }
         let lock = Self(folder);
-        // A leftover that won't go has been shelved, and no longer stands in anyone's way.
-        _ = discard_scratch(&lock.0);
+        discard_scratch(&lock.0)?;
         restore_aside(&lock.0)?;
         Ok(lock)
     }
@@ -71,12 +70,23 @@ pub(super) fn settle(call: &Call, folder: &Folder) -> Result<()> {
     if folder.stat(&ASIDE).is_ok() { Lock::take(call, folder).map(drop) } else { Ok(()) }
 }
 
+/// Purges a leftover, or shelves one that won't go.
 pub(super) fn discard_scratch(folder: &Folder) -> io::Result<()> {
     let Ok(metadata) = folder.describe(&SCRATCH) else { return Ok(()) };
     let purged = tree::Tree::read(folder, &SCRATCH, metadata.kind, 0, &|_| Ok(()))
-        .map_err(io::Error::other)
         .and_then(|tree| tree.purge(folder, &SCRATCH));
-    purged.or_else(|error| shelve(folder, &SCRATCH).and(Err(error)))
+    match purged {
+        Err(error) if is_shortage(&error) => return Err(error),
+        // On a read-only filesystem it can't even be renamed, and reads must go on.
+        Err(_) => _ = shelve(folder, &SCRATCH),
+        Ok(()) => {}
+    }
+    Ok(())
+}
+
+/// Whether the failure will pass, so that a later change can finish the work.
+pub(super) fn is_shortage(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
 }
 
 pub(super) fn restore_aside(folder: &Folder) -> io::Result<()> {

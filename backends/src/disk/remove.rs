@@ -88,7 +88,9 @@ fn purge(tree: &Tree, holder: &Folder, held: &OsStr, parent: &Folder, name: &OsS
         purged => purged,
     };
     purged.map_err(|error| {
-        _ = lock::shelve(parent, &SCRATCH);
+        if !lock::is_shortage(&error) {
+            _ = lock::shelve(parent, &SCRATCH);
+        }
         Error::new(
             ErrorKind::Io,
             format!("was deleted, but some of it remains on the disk under a hidden name: {error}"),

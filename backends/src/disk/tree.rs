@@ -24,16 +24,16 @@ impl Tree {
         kind: Kind,
         depth: usize,
         before: &dyn Fn(&Folder) -> Result<()>,
-    ) -> Result<Self> {
+    ) -> io::Result<Self> {
         if depth > limits::PATH_DEPTH {
             let reason =
                 format!("holds entries deeper than the limit of {} levels", limits::PATH_DEPTH);
-            return Err(Error::new(ErrorKind::TooLarge, reason));
+            return Err(io::Error::other(Error::new(ErrorKind::TooLarge, reason)));
         }
         let mut entries = Vec::new();
         if kind == Kind::Directory {
             let folder = parent.child(name)?;
-            before(&folder)?;
+            before(&folder).map_err(io::Error::other)?;
             for (name, kind) in folder.list()?.iter() {
                 entries
                     .push((name.to_owned(), Self::read(&folder, name, kind, depth + 1, before)?));
