@@ -10,7 +10,7 @@ use proptest::{
     collection::vec,
     option,
     prelude::*,
-    sample::{select, subsequence},
+    sample::{Index, select, subsequence},
 };
 
 use crate::{
@@ -196,12 +196,16 @@ pub fn tree() -> impl Strategy<Value = Tree> {
     let entry = prop_oneof![
         6 => (path(), text().prop_map(Node::File)),
         1 => (path(), Just(Node::Directory)),
-        2 => (path(), target.prop_map(Node::Link)),
+        3 => (path(), target.prop_map(Node::Link)),
         1 => (vec(name(), 0..=1).prop_map(|dir| path_of(dir).child(".gitignore")), text().prop_map(Node::File)),
     ];
-    vec(entry, 0..=24).prop_map(|entries| {
+    vec((entry, option::weighted(0.6, any::<Index>())), 0..=24).prop_map(|entries| {
         let mut tree = Tree::from([(VPath::root(), Node::Directory)]);
-        for (path, node) in entries {
+        for ((path, mut node), aim) in entries {
+            if let (Node::Link(target), Some(aim)) = (&mut node, aim) {
+                let up = "../".repeat(path.names().skip(1).count());
+                *target = format!("{up}.{}", aim.get(&Vec::from_iter(tree.keys())));
+            }
             let parents = std::iter::successors(path.parent(), VPath::parent);
             tree.extend(parents.map(|parent| (parent, Node::Directory)));
             tree.entry(path).or_insert(node);

@@ -85,13 +85,22 @@ pub struct Error {
     link: Option<Box<Link>>,
     #[serde(skip)]
     guarded: Vec<Guarded>,
+    #[serde(skip)]
+    if_hidden: Option<Box<Self>>,
 }
 
 impl Error {
     /// An error with its cause and, where there is one, the fix. `reason` holds no path: mounts
     /// can rewrite only the one given to [`at`](Self::at).
     pub fn new(kind: ErrorKind, reason: impl Into<String>) -> Self {
-        Self { kind, path: None, reason: reason.into(), link: None, guarded: Vec::new() }
+        Self {
+            kind,
+            path: None,
+            reason: reason.into(),
+            link: None,
+            guarded: Vec::new(),
+            if_hidden: None,
+        }
     }
 
     /// Nothing is at `path`, which may also be because a file stands where a parent should be.
@@ -185,19 +194,32 @@ impl Error {
         Self { reason: reason.into(), ..self }
     }
 
+    /// For an error that tells of an entry, sets the one that would be given were nothing there.
+    #[must_use]
+    pub fn or_if_hidden(self, absent: Self) -> Self {
+        Self { if_hidden: Some(Box::new(absent)), ..self }
+    }
+
+    /// What a guard that hides the entry at `path` gives in place of this error. The guards below
+    /// it may have their own reply to a missing entry, and the two must not differ.
+    pub fn if_hidden(&self, path: &VPath) -> Self {
+        self.if_hidden.as_deref().cloned().unwrap_or_else(|| Self::not_found(path))
+    }
+
     /// Puts back the prefix of the mount that the error came from.
     #[must_use]
     pub fn under(self, prefix: &VPath) -> Self {
-        self.map_paths(|path| prefix.join(path))
+        self.map_paths(&|path| prefix.join(path))
     }
 
     /// The error as the mount at `prefix` would tell it. [`under`](Self::under) undoes this.
     #[must_use]
     pub fn within(self, prefix: &VPath) -> Self {
-        self.map_paths(|path| path.strip_prefix(prefix).unwrap_or_else(|| path.clone()))
+        self.map_paths(&|path| path.strip_prefix(prefix).unwrap_or_else(|| path.clone()))
     }
 
-    fn map_paths(mut self, rewrite: impl Fn(&VPath) -> VPath) -> Self {
+    fn map_paths(mut self, rewrite: &dyn Fn(&VPath) -> VPath) -> Self {
+        self.if_hidden = self.if_hidden.map(|error| Box::new(error.map_paths(rewrite)));
         let link =
             self.link.iter_mut().flat_map(|link| link.rewritten.iter_mut().chain([&mut link.at]));
         let guarded = self.guarded.iter_mut().map(|guarded| &mut guarded.path);

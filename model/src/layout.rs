@@ -59,6 +59,10 @@ impl Layout {
         }
     }
 
+    fn has_room_for(&self, dir: &VPath) -> bool {
+        self.owner(dir).is_some() || self.skeleton().contains(dir)
+    }
+
     /// The strictest verdict of the guards on the way to an entry. Its real path is the last of `spellings`.
     pub(crate) fn judge(&self, access: Access, spellings: &[VPath], is_directory: bool) -> Mode {
         match self {
@@ -70,9 +74,12 @@ impl Layout {
                 let Some((prefix, inner)) = route(routes, path) else { return Mode::Allow };
                 let below =
                     Vec::from_iter(spellings.iter().filter_map(|it| it.strip_prefix(prefix)));
+                let is_ours = is_directory && routes.keys().any(|mount| mount.starts_with(path));
                 match inner.judge(access, &below, is_directory) {
-                    // A guard inside a composite has no say over the composite's own directories.
-                    Mode::Deny if routes.keys().any(|mount| mount.starts_with(path)) => Mode::Allow,
+                    // A guard inside a composite can't hide the composite's own directories,
+                    // and guards one only if it has that directory too.
+                    Mode::Deny if is_ours => Mode::Allow,
+                    _ if is_ours && !inner.has_room_for(below.last().unwrap()) => Mode::Allow,
                     mode => mode,
                 }
             }

@@ -161,6 +161,9 @@ impl Model {
         let mode = self.judge(access, &place, false);
         let is_file = |path: &VPath| matches!(self.tree.get(path), Some(Node::File(_)));
         let obstacle = match (place.dead_end, self.tree.get(place.real())) {
+            _ if mode == Mode::Deny && self.layout.skeleton().contains(place.real()) => {
+                return Err(any_of([IsADirectory, Denied]));
+            }
             _ if mode == Mode::Deny => Denied,
             (Some(DeadEnd::BadLink), _) => Link,
             (Some(DeadEnd::HiddenLink), _) => Denied,

@@ -70,8 +70,9 @@ impl Composite {
         path.is_root() || self.mounts_within(path).next().is_some()
     }
 
-    /// Brings an error of the mount at `prefix` into this tree.
-    fn lift(&self, prefix: &VPath, error: Error) -> Error {
+    /// Brings an error of a mount into this tree.
+    fn lift(&self, to: &Route<'_>, error: Error) -> Error {
+        let prefix = to.prefix;
         let error = error.under(prefix);
         let Some(link) = error.link() else { return error };
         let stays = |path: &VPath| self.owner(path).is_some_and(|(owner, _)| owner == prefix);
@@ -81,7 +82,8 @@ impl Composite {
         } else if link.rewritten.as_ref().is_none_or(stays) {
             error
         } else {
-            Error::met_link(link.at.clone(), None)
+            let absent = error.if_hidden(&prefix.join(&to.path));
+            Error::met_link(link.at.clone(), None).or_if_hidden(absent)
         }
     }
 }
@@ -107,7 +109,7 @@ impl Filesystem for Composite {
             return Ok(Kind::Directory.into());
         }
         let to = self.route(call, path).ok_or_else(|| Error::not_found(path))?;
-        to.fs.stat(&to.call, &to.path).await.map_err(|error| self.lift(to.prefix, error))
+        to.fs.stat(&to.call, &to.path).await.map_err(|error| self.lift(&to, error))
     }
 
     async fn open(&self, call: &Call, path: &VPath) -> Result<File> {
@@ -115,7 +117,7 @@ impl Filesystem for Composite {
             return Err(Error::is_a_directory(path));
         }
         let to = self.route(call, path).ok_or_else(|| Error::not_found(path))?;
-        to.fs.open(&to.call, &to.path).await.map_err(|error| self.lift(to.prefix, error))
+        to.fs.open(&to.call, &to.path).await.map_err(|error| self.lift(&to, error))
     }
 
     async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()> {
@@ -143,7 +145,7 @@ impl Filesystem for Composite {
         to.fs
             .apply(&to.call, &to.path, lower(to.prefix.clone(), change))
             .await
-            .map_err(|error| self.lift(to.prefix, error.or_at(&to.path)))
+            .map_err(|error| self.lift(&to, error.or_at(&to.path)))
     }
 
     fn mounts(&self) -> Vec<Mount> {

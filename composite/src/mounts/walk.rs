@@ -22,7 +22,7 @@ impl Composite {
                 .fs
                 .walk(&to.call, &to.path, visitor)
                 .await
-                .map_err(|error| self.lift(to.prefix, error));
+                .map_err(|error| self.lift(&to, error));
         }
         let ours = self
             .mounts_within(dir)

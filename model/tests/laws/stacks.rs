@@ -42,6 +42,11 @@ fn the_view_behind_a_guard() {
 }
 
 #[test]
+fn the_view_behind_two_guards() {
+    run(100, guarded(guarded(backend())), Case::check_the_view_law, FENCED);
+}
+
+#[test]
 fn the_view_in_nested_mounts_and_guards() {
     run(100, guarded(stack()), Case::check_the_view_law, FENCED);
 }

@@ -1,7 +1,7 @@
 //! Fencing changes. The guard wraps a change's own condition, so the backend asks it under its lock.
 
 use leashfs_backends::{
-    Affected, Before, Call, Change, Check, Error, ErrorKind, Guarded, Kind, Put, Result, VPath,
+    Affected, Before, Call, Change, Check, Error, ErrorKind, Kind, Put, Result, VPath,
 };
 
 use super::{ANY_KIND, Access, Guard, Spot, pause};
@@ -48,32 +48,39 @@ impl Guard {
             return Err(spot.judge(Access::Delete, Kind::File).refusal(Access::Delete, path));
         }
         let (top, at, approval) = (spot.clone(), path.clone(), call.clone());
-        let fenced = Check::new(move |entries| {
-            pause(deletable(&top, &approval, &at, entries)?, check.admit(entries))
-        });
-        match self.inner.apply(call, path, Change::Remove(fenced)).await {
-            Err(error) if self.is_out_of_view(&spot, &error) => Err(spot.absent(path, ANY_KIND)),
-            removed => removed,
-        }
+        let fenced = Check::new(move |entries| admit(&top, &approval, &at, entries, &check));
+        let reply = |error: Error| match error.kind() {
+            ErrorKind::NotFound => spot.absent(path, ANY_KIND),
+            _ => error,
+        };
+        let removed = self.inner.apply(call, path, Change::Remove(fenced)).await;
+        removed.map_err(|error| self.screen(&spot, path, error, reply))
     }
 }
 
-/// Fails unless every entry may go, and returns those that await an approval.
-fn deletable(top: &Spot, call: &Call, path: &VPath, entries: &[Affected]) -> Result<Vec<Guarded>> {
-    let (mut awaited, mut holds_hidden) = (Vec::new(), false);
+/// Fails unless every entry may go. The check from above goes first, and sees only what is in
+/// view, so that no guard names an entry that another hides.
+fn admit(top: &Spot, call: &Call, path: &VPath, entries: &[Affected], above: &Check) -> Result<()> {
+    let (mut seen, mut awaited, mut denial) = (Vec::new(), Vec::new(), None);
     for entry in entries {
         let spot = entry.path.names().fold(top.clone(), |spot, name| spot.child(name));
-        let verdict = spot.judge(Access::Delete, entry.kind);
-        match (spot.hides(entry.kind), verdict.mode) {
-            (true, _) if entry.path.is_root() => return Err(Error::not_found(path)),
-            (true, _) => holds_hidden = true,
-            (false, Mode::Deny) => {
-                return Err(verdict.refusal(Access::Delete, &path.join(&entry.path)));
+        if !spot.hides(entry.kind) {
+            let (verdict, at) = (spot.judge(Access::Delete, entry.kind), || path.join(&entry.path));
+            if verdict.mode == Mode::Deny {
+                denial.get_or_insert_with(|| verdict.refusal(Access::Delete, &at()));
             }
-            (false, _) => awaited.extend(verdict.awaited(call, || path.join(&entry.path))),
+            awaited.extend(verdict.awaited(call, at));
+            seen.push(entry.clone());
+        } else if entry.path.is_root() {
+            return Err(Error::not_found(path));
         }
     }
-    if holds_hidden { Err(blocked(path)) } else { Ok(awaited) }
+    let refusal = denial.or_else(|| (seen.len() < entries.len()).then(|| blocked(path)));
+    match (above.admit(&seen), refusal) {
+        (Err(error), _) if error.kind() != ErrorKind::ApprovalRequired => Err(error),
+        (_, Some(refusal)) => Err(refusal),
+        (admitted, None) => pause(awaited, admitted),
+    }
 }
 
 /// The one reply for whatever hidden thing stops a change.

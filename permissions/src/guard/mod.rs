@@ -86,14 +86,23 @@ impl Guard {
             .is_some_and(|link| Spot::new(&self.passes, [link.at.clone()]).hides(Kind::Link))
     }
 
-    /// Whether the error only tells of something that is not in the view.
-    fn is_out_of_view(&self, spot: &Spot, error: &Error) -> bool {
-        match error.kind() {
-            ErrorKind::NotFound => true,
+    /// Passes on an error from below. One that tells of a hidden entry becomes the error for a
+    /// missing one, and `reply` gives this guard's word on each that tells of no entry.
+    fn screen(
+        &self,
+        spot: &Spot,
+        path: &VPath,
+        error: Error,
+        reply: impl Fn(Error) -> Error,
+    ) -> Error {
+        let is_hidden = match error.kind() {
             ErrorKind::IsADirectory => spot.hides(Kind::Directory),
             ErrorKind::NotADirectory => spot.hides(Kind::File),
-            _ => self.is_hidden_link(error),
-        }
+            ErrorKind::Link => self.is_hidden_link(&error),
+            _ => return reply(error),
+        };
+        let absent = reply(error.if_hidden(path));
+        if is_hidden { absent } else { error.or_if_hidden(absent) }
     }
 }
 
@@ -118,7 +127,9 @@ impl Filesystem for Guard {
         }
         match self.inner.stat(call, path).await {
             Ok(Metadata { kind, .. }) if spot.hides(kind) => Err(spot.absent(path, ANY_KIND)),
-            Err(error) if self.is_out_of_view(&spot, &error) => Err(spot.absent(path, ANY_KIND)),
+            Err(error) => {
+                Err(self.screen(&spot, path, error, |it| spot.or_denied(path, ANY_KIND, it)))
+            }
             Ok(metadata) if metadata.kind != Kind::Directory => pause(
                 spot.judge(Access::Read, metadata.kind)
                     .awaited(call, || path.clone())
@@ -133,20 +144,23 @@ impl Filesystem for Guard {
     async fn open(&self, call: &Call, path: &VPath) -> Result<File> {
         let spot = self.spot(call, path);
         if spot.hides(Kind::File) {
-            let is_directory = self.stat(call, path).await.is_ok();
-            return Err(if is_directory {
-                Error::is_a_directory(path)
-            } else {
-                spot.absent(path, &[Kind::File])
+            let absent = spot.absent(path, &[Kind::File]);
+            return Err(match self.stat(call, path).await {
+                Ok(_) => Error::is_a_directory(path).or_if_hidden(absent),
+                Err(_) => absent,
             });
         }
         let awaited =
             Vec::from_iter(spot.judge(Access::Read, Kind::File).awaited(call, || path.clone()));
-        match self.inner.open(call, path).await {
+        let reply = |error: Error| match error.kind() {
             // Whether a guarded file exists is itself guarded.
-            Err(error) if self.is_out_of_view(&spot, &error) => {
-                Error::require_approval(awaited).and(Err(Error::not_found(path)))
+            ErrorKind::NotFound | ErrorKind::ApprovalRequired => {
+                Error::require_approval([&awaited, error.guarded()].concat()).err().unwrap_or(error)
             }
+            _ => error,
+        };
+        match self.inner.open(call, path).await {
+            Err(error) => Err(self.screen(&spot, path, error, reply)),
             opened => pause(awaited, opened),
         }
     }

@@ -74,8 +74,18 @@ impl Spot {
 
     /// The reply for a path that is missing or hidden. It depends on the rules alone, so it can't tell which.
     pub fn absent(&self, path: &VPath, kinds: &[Kind]) -> Error {
+        self.or_denied(path, kinds, Error::not_found(path))
+    }
+
+    /// Where a read finds nothing in view below, this guard's own denial comes first.
+    pub fn or_denied(&self, path: &VPath, kinds: &[Kind], error: Error) -> Error {
         let denial = kinds.iter().map(|&kind| self.judge(Access::Read, kind)).find(is_denial);
-        denial.map_or_else(|| Error::not_found(path), |verdict| verdict.refusal(Access::Read, path))
+        match (error.kind(), denial) {
+            (ErrorKind::NotFound | ErrorKind::Denied, Some(denial)) => {
+                denial.refusal(Access::Read, path)
+            }
+            _ => error,
+        }
     }
 
     pub fn could_interrupt_below(&self) -> bool {

@@ -1,6 +1,9 @@
 //! Walking the view: hidden entries are pruned, and guarded ones are noted and left unread.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    convert::identity,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use leashfs_backends::{
     Call, Error, ErrorKind, Found, Guarded, IGNORE_FILE, Kind, Result, VPath, Visitor, Want,
@@ -17,7 +20,6 @@ impl Guard {
         visitor: Arc<dyn Visitor>,
     ) -> Result<()> {
         let spot = self.spot(call, path);
-        let absent = || spot.absent(path, &[Kind::Directory]);
         let walk = Arc::new(Walk { call: call.clone(), awaited: Mutex::default() });
         let Some(fenced) = Fenced::new(&walk, path.clone(), spot.clone(), visitor) else {
             // The rules would hide a directory here, but a file or a link may be in view.
@@ -26,22 +28,23 @@ impl Guard {
             } else {
                 self.inner.walk(call, path, Arc::new(Blind)).await
             };
-            let is_in_view = |error: &Error| {
-                matches!(error.kind(), ErrorKind::NotADirectory | ErrorKind::Link)
-                    && !self.is_hidden_link(error)
-            };
-            return Err(probe.err().filter(is_in_view).unwrap_or_else(absent));
+            let absent = spot.absent(path, &[Kind::Directory]);
+            return Err(match probe {
+                Err(error) => self.screen(&spot, path, error, |_| absent.clone()),
+                Ok(()) => absent,
+            });
         };
         let walked = self.inner.walk(call, path, Arc::new(fenced)).await;
         let awaited =
             std::mem::take(&mut *walk.awaited.lock().unwrap_or_else(PoisonError::into_inner));
         match walked {
-            Err(error) if self.is_out_of_view(&spot, &error) => Err(absent()),
             // A late search still returns what it found, so it must not skip its approval.
             Err(error) if error.kind() == ErrorKind::TimedOut => {
                 Error::require_approval(awaited).and(Err(error))
             }
-            walked => pause(awaited, walked),
+            walked => {
+                pause(awaited, walked.map_err(|error| self.screen(&spot, path, error, identity)))
+            }
         }
     }
 }
