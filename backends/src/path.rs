@@ -147,8 +147,12 @@ impl Default for VPath {
 impl Ord for VPath {
     fn cmp(&self, other: &Self) -> Ordering {
         let rank = |byte: u8| if byte == b'/' { 0 } else { byte };
-        match self.0.bytes().zip(other.0.bytes()).find(|(ours, theirs)| ours != theirs) {
-            Some((ours, theirs)) => rank(ours).cmp(&rank(theirs)),
+        let (ours, theirs) = (self.0.as_bytes(), other.0.as_bytes());
+        // Neighbours share long prefixes, which go by faster a word at a time.
+        let words = ours.as_chunks::<8>().0.iter().zip(theirs.as_chunks::<8>().0);
+        let same = 8 * words.take_while(|(ours, theirs)| ours == theirs).count();
+        match ours[same..].iter().zip(&theirs[same..]).find(|(ours, theirs)| ours != theirs) {
+            Some((&ours, &theirs)) => rank(ours).cmp(&rank(theirs)),
             None => self.0.len().cmp(&other.0.len()),
         }
     }

@@ -42,6 +42,8 @@ type Nodes = SmallVec<[Id; 8]>;
 struct Node {
     is_star: bool,
     is_deep: bool,
+    /// The last characters of the names that pass here, as bits. It rules most names out unread.
+    endings: u64,
     /// Sorted by character.
     chars: SmallVec<[(char, Id); 2]>,
     classes: Vec<(Class, Id)>,
@@ -76,9 +78,16 @@ impl<M: Mark> PatternSet<M> {
 
     /// The cursor at the entry `name` of the directory at `cursor`.
     pub fn step(&self, cursor: &Cursor, name: &str) -> Cursor {
-        let (mut one, mut other) = (Nodes::new(), Nodes::new());
-        let (mut active, mut next) = (&mut one, &mut other);
-        cursor.nodes.iter().for_each(|&id| self.activate(active, id));
+        let (mut reached, mut active) = (Nodes::new(), Nodes::new());
+        let ending = name.chars().next_back().map_or(0, ending_bit);
+        for &id in &cursor.nodes {
+            if self.node(id).is_deep {
+                reached.push(id);
+            }
+            self.activate(&mut active, id, ending);
+        }
+        let mut next = Nodes::new();
+        let (mut active, mut next) = (&mut active, &mut next);
         for c in name.chars() {
             match active[..] {
                 [] => break,
@@ -86,17 +95,15 @@ impl<M: Mark> PatternSet<M> {
                 _ => {}
             }
             next.clear();
-            active.iter().for_each(|&id| self.advance(next, id, c));
+            active.iter().for_each(|&id| self.advance(next, id, c, ending));
             if next.len() > 1 {
                 next.sort_unstable();
                 next.dedup();
             }
             std::mem::swap(&mut active, &mut next);
         }
-        let ended = active.iter().filter_map(|&id| self.node(id).slash);
-        self.cursor(
-            ended.chain(cursor.nodes.iter().copied().filter(|&id| self.node(id).is_deep)).collect(),
-        )
+        active.iter().filter_map(|&id| self.node(id).slash).for_each(|id| reached.push(id));
+        self.cursor(reached)
     }
 
     /// The patterns that match the entry at `cursor`.
@@ -131,10 +138,13 @@ impl<M: Mark> PatternSet<M> {
         Cursor { nodes, reached }
     }
 
-    fn activate(&self, active: &mut Nodes, id: Id) {
-        active.push(id);
-        if let Some(star) = self.node(id).star {
-            active.push(star);
+    fn activate(&self, active: &mut Nodes, id: Id, ending: u64) {
+        let node = self.node(id);
+        if node.endings & ending != 0 {
+            active.push(id);
+            if let Some(star) = node.star.filter(|&star| self.node(star).endings & ending != 0) {
+                active.push(star);
+            }
         }
     }
 
@@ -144,16 +154,16 @@ impl<M: Mark> PatternSet<M> {
         node.is_star && node.classes.is_empty() && node.after(c).is_none()
     }
 
-    fn advance(&self, next: &mut Nodes, id: Id, c: char) {
+    fn advance(&self, next: &mut Nodes, id: Id, c: char, ending: u64) {
         let node = self.node(id);
         if node.is_star {
             next.push(id);
         }
         if let Some(to) = node.after(c) {
-            self.activate(next, to);
+            self.activate(next, to, ending);
         }
         for (_, to) in node.classes.iter().filter(|(class, _)| class.contains(c)) {
-            self.activate(next, *to);
+            self.activate(next, *to, ending);
         }
     }
 
@@ -173,8 +183,13 @@ impl<M: Mark> PatternSet<M> {
             self.marks[at as usize].some_below.merge(mark);
             match segment {
                 Segment::Name(tokens) => {
-                    let end = tokens.iter().fold(at, |at, token| self.token_edge(at, token));
-                    at = self.edge(end, |node| &mut node.slash, Node::default());
+                    let endings = tokens.last().and_then(Token::char).map_or(u64::MAX, ending_bit);
+                    self.nodes[at as usize].endings |= endings;
+                    for token in tokens {
+                        at = self.token_edge(at, token);
+                        self.nodes[at as usize].endings |= endings;
+                    }
+                    at = self.edge(at, |node| &mut node.slash, Node::default());
                 }
                 Segment::Deep => {
                     at = self.edge(
@@ -228,7 +243,11 @@ impl<M: Mark> PatternSet<M> {
         for spelling in &class.spellings {
             let (mut at, mut chars) = (from, spelling.chars().peekable());
             while let Some(c) = chars.next() {
-                let next = if chars.peek().is_some() { self.add(Node::default()) } else { to };
+                let next = if chars.peek().is_some() {
+                    self.add(Node { endings: u64::MAX, ..Node::default() })
+                } else {
+                    to
+                };
                 let only =
                     Class { negated: false, ranges: vec![(c, c)], spellings: vec![String::new()] };
                 self.nodes[at as usize].classes.push((only, next));
@@ -237,6 +256,10 @@ impl<M: Mark> PatternSet<M> {
         }
         to
     }
+}
+
+fn ending_bit(c: char) -> u64 {
+    1 << (u32::from(c) % u64::BITS)
 }
 
 impl Node {
