@@ -18,22 +18,22 @@ use crate::{
     support::{child::Child, *},
 };
 
-/// Starts a child, kills it `delay` after its first line `ack`, and counts those lines.
-pub fn kill_after(mut command: Command, delay: Duration) -> usize {
+/// Starts a child, kills it `delay` after it prints `ack` for the `nth` time, and counts the acks.
+pub fn kill_after(mut command: Command, nth: usize, delay: Duration) -> usize {
     let mut child = command.spawn().unwrap();
     let lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut acks = lines.filter(|line| line.as_ref().unwrap() == "ack");
-    acks.next();
+    acks.nth(nth - 1);
     thread::sleep(delay);
     child.kill().unwrap();
-    let (count, output) = (acks.count() + 1, child.wait_with_output().unwrap());
+    let (count, output) = (acks.count() + nth, child.wait_with_output().unwrap());
     assert_eq!(output.status.signal(), Some(9), "{}", String::from_utf8_lossy(&output.stderr));
     count
 }
 
-/// Delays up to `most` microseconds, spread evenly in no order.
-pub fn delay(round: usize, most: u64) -> Duration {
-    Duration::from_micros(round as u64 * 7919 % most)
+/// Delays on every scale up to 65 ms, to suit fast disks and slow ones.
+pub fn delay(round: usize) -> Duration {
+    Duration::from_micros(round as u64 * 7919 % (64 << (round % 11)))
 }
 
 pub fn has_leftovers(host: &Host, dir: &str) -> bool {
@@ -77,7 +77,8 @@ fn kill(worker: &Child, kills: usize) {
     let (mut midway, mut landed) = (BTreeMap::<_, usize>::new(), 0);
     let kills = rounds(kills, |round| {
         let host = Host::with(&[]);
-        let acked = kill_after(worker.command(host.at("").to_str().unwrap()), delay(round, 20_000));
+        let command = worker.command(host.at("").to_str().unwrap());
+        let acked = kill_after(command, round % STEPS.len() + 1, delay(round));
         if has_leftovers(&host, "") {
             *midway.entry(STEPS[acked % STEPS.len()]).or_default() += 1;
         }
@@ -136,4 +137,14 @@ fn all_or_nothing_any_next_call_undoes_an_undecided_delete() {
         call(&host.disk(""));
         assert_eq!(host.snapshot(""), before);
     }
+}
+
+#[test]
+#[ignore = "needs root, to own files as two users"]
+fn a_leftover_that_another_user_planted_is_not_put_back() {
+    let host = Host::with(&["ours/f", ".leashfs-tmp-0-aside/ours/planted"]);
+    host.set_mode("", 0o1777);
+    std::os::unix::fs::chown(host.at(".leashfs-tmp-0-aside"), Some(65534), None).unwrap();
+    assert_eq!(paths(&host.disk("").glob("*", "/").done()), ["/ours/f"]);
+    host.disk("").delete("/ours").done();
 }

@@ -4,6 +4,7 @@
 //! their figures: `cargo test --test faults -- --ignored --nocapture`
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+#![allow(clippy::redundant_closure, reason = "a child finds its test by the name of a closure")]
 
 mod hook;
 mod kills;

@@ -105,7 +105,7 @@ fn all_or_nothing_on_an_overlay_when_killed_at_any_time() {
     let kills = rounds(200, |round| {
         let overlay = Overlay::new();
         let (host, before) = (&overlay.host, overlay.host.snapshot("top"));
-        kill_after(deleter.command(&overlay.root()), delay(round, 10_000));
+        kill_after(deleter.command(&overlay.root()), 1, delay(round));
         half_moved += usize::from(host.at("top/d").exists() && has_leftovers(host, "top"));
         if host.disk("top").ls("/").done().items.is_empty() {
             deleted += 1;

@@ -10,7 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::{fs::FlockOperation, io::Errno};
+use rustix::{
+    fs::{FlockOperation, Mode},
+    io::Errno,
+};
 
 use super::{folder::Folder, tree};
 use crate::{Call, Error, ErrorKind, Result, limits, name::TEMPORARY_PREFIX};
@@ -90,6 +93,10 @@ pub(super) fn is_shortage(error: &io::Error) -> bool {
 }
 
 pub(super) fn restore_aside(folder: &Folder) -> io::Result<()> {
+    if is_planted(folder, &ASIDE) {
+        _ = shelve(folder, &ASIDE);
+        return Ok(());
+    }
     let aside = match folder.child(&ASIDE) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
@@ -103,6 +110,17 @@ pub(super) fn restore_aside(folder: &Folder) -> io::Result<()> {
         shifted => shifted.and_then(|()| folder.remove_dir(&*ASIDE))?,
     }
     folder.sync()
+}
+
+/// In a folder like `/tmp` anyone can take our name, and putting that back would move their files
+/// into our directories. Elsewhere the owner proves nothing: shared filesystems make it up.
+fn is_planted(folder: &Folder, name: &OsStr) -> bool {
+    let Ok(entry) = folder.stat(name) else { return false };
+    entry.st_uid != rustix::process::geteuid().as_raw()
+        && rustix::fs::fstat(folder).is_ok_and(|holder| {
+            Mode::from_raw_mode(holder.st_mode).contains(Mode::SVTX)
+                && holder.st_uid != entry.st_uid
+        })
 }
 
 /// Frees a fixed name, and keeps what it holds, still hidden, for a person to look at.
