@@ -6,7 +6,7 @@
 //! `cargo test -p leashfs-model` is seeded and quick. For a long run, which prints what it ran:
 //!
 //! ```text
-//! PROPTEST_CASES=30000 PROPTEST_RNG_SEED=$RANDOM cargo test -p leashfs-model --release -- --nocapture
+//! PROPTEST_CASES=7000 PROPTEST_RNG_SEED=$RANDOM cargo test -p leashfs-model --release -- --nocapture
 //! ```
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 

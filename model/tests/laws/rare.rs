@@ -30,6 +30,11 @@ fn a_hidden_entry_gets_the_reply_that_an_inner_guard_gives_a_missing_one() {
     }
 }
 
+#[test]
+fn a_search_pauses_for_a_file_past_its_cap() {
+    obeys_the_laws(guard(Interrupt, Read, "/last/file", Layout::Backend(Backend::State)));
+}
+
 fn obeys_the_laws(layout: Layout) {
     let tree = Tree::from([
         (path("/"), Node::Directory),
@@ -37,13 +42,15 @@ fn obeys_the_laws(layout: Layout) {
         (path("/dir/file"), Node::File("hit\n".into())),
         (path("/dir/sub"), Node::Directory),
         (path("/file"), Node::File("hit\n".into())),
+        (path("/last"), Node::Directory),
+        (path("/last/file"), Node::File("hit\n".into())),
         (path("/link"), Node::Link("dir".into())),
     ]);
     for at in tree.keys().cloned().chain([path("/link/file")]) {
         let actions = [
             Action::Ls(Ls::new(at.clone())),
             Action::Read(ReadFile::new(at.clone())),
-            Action::Glob(Glob::new("*", at.clone())),
+            Action::Glob(Glob { max_count: 1, ..Glob::new("*", at.clone()) }),
             Action::Grep(Grep::new("hit", at.clone())),
             Action::Edit(EditFile::new(at.clone(), "hit", "a")),
             Action::Write(WriteFile::new(at.clone(), "b\n")),
