@@ -22,6 +22,12 @@ fn no_guard_names_an_entry_that_another_hides() {
 }
 
 #[test]
+fn a_delete_that_the_view_refuses_tells_nothing_of_hidden_entries() {
+    obeys_the_laws(guard(Deny, Read, "/dir/sub", guard(Deny, Write, "/dir/file", disk())));
+    obeys_the_laws(guard(Deny, Write, "/dir/file", guard(Deny, Read, "/dir/sub", disk())));
+}
+
+#[test]
 fn a_hidden_entry_gets_the_reply_that_an_inner_guard_gives_a_missing_one() {
     for (mode, inner) in [(Interrupt, "/**"), (Deny, "/*"), (Deny, "/*/**")] {
         for outer in ["/*", "/*/**"] {

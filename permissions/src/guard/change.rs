@@ -58,16 +58,16 @@ impl Guard {
     }
 }
 
-/// Fails unless every entry may go. The check from above goes first, and sees only what is in
-/// view, so that no guard names an entry that another hides.
+/// Fails unless every entry may go. A refusal names only an entry that no guard hides, and what is
+/// hidden gets a say only if there is none.
 fn admit(top: &Spot, call: &Call, path: &VPath, entries: &[Affected], above: &Check) -> Result<()> {
-    let (mut seen, mut awaited, mut denial) = (Vec::new(), Vec::new(), None);
+    let (mut seen, mut awaited, mut denied) = (Vec::new(), Vec::new(), Vec::new());
     for entry in entries {
         let spot = entry.path.names().fold(top.clone(), |spot, name| spot.child(name));
         if !spot.hides(entry.kind) {
             let (verdict, at) = (spot.judge(Access::Delete, entry.kind), || path.join(&entry.path));
             if verdict.mode == Mode::Deny {
-                denial.get_or_insert_with(|| verdict.refusal(Access::Delete, &at()));
+                denied.push((entry, verdict.refusal(Access::Delete, &at())));
             }
             awaited.extend(verdict.awaited(call, at));
             seen.push(entry.clone());
@@ -75,11 +75,16 @@ fn admit(top: &Spot, call: &Call, path: &VPath, entries: &[Affected], above: &Ch
             return Err(Error::not_found(path));
         }
     }
-    let refusal = denial.or_else(|| (seen.len() < entries.len()).then(|| blocked(path)));
-    match (above.admit(&seen), refusal) {
-        (Err(error), _) if error.kind() != ErrorKind::ApprovalRequired => Err(error),
-        (_, Some(refusal)) => Err(refusal),
-        (admitted, None) => pause(awaited, admitted),
+    let (admitted, blocked) = (above.admit(&seen), Err(blocked(path)));
+    let fails_above = admitted.as_ref().is_err_and(|it| it.kind() != ErrorKind::ApprovalRequired);
+    if fails_above && admitted != blocked {
+        return admitted;
+    }
+    let is_in_view = |entry: &Affected| above.admit(&[seen[0].clone(), entry.clone()]) != blocked;
+    match denied.into_iter().find(|(entry, _)| !fails_above || is_in_view(entry)) {
+        Some((_, denial)) => Err(denial),
+        None if seen.len() < entries.len() => blocked,
+        None => pause(awaited, admitted),
     }
 }
 
