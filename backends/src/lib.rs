@@ -14,6 +14,7 @@ mod name;
 pub mod ops;
 mod path;
 pub mod pattern;
+mod pool;
 mod state;
 mod walk;
 

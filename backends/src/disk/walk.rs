@@ -4,10 +4,9 @@ use std::{
     borrow::Cow,
     ffi::OsStr,
     io::{self, Read},
-    sync::OnceLock,
 };
 
-use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+use rayon::prelude::*;
 use rustix::io::Errno;
 
 use super::{
@@ -15,8 +14,7 @@ use super::{
     lock::{self, ASIDE},
 };
 use crate::{
-    Call, Error, ErrorKind, Found, IGNORE_FILE, Kind, Result, Visitor, Want, limits,
-    name::is_temporary,
+    Call, Found, IGNORE_FILE, Kind, Result, Visitor, Want, limits, name::is_temporary, pool::pool,
 };
 
 /// Sizes and times of up to this many files are fetched without waking other threads.
@@ -119,21 +117,4 @@ fn read_ignore_file(folder: &Folder) -> Option<Vec<u8>> {
         .read_to_end(&mut bytes)
         .ok()?;
     (bytes.len() as u64 <= limits::IGNORE_FILE_BYTES).then_some(bytes)
-}
-
-/// A pool of our own, so that waiting for the disk never holds up the application's.
-fn pool() -> Result<&'static ThreadPool> {
-    static POOL: OnceLock<ThreadPool> = OnceLock::new();
-    if let Some(pool) = POOL.get() {
-        return Ok(pool);
-    }
-    // The walk recurses, and a waiting thread takes on other branches on top of its own.
-    let pool = ThreadPoolBuilder::new()
-        .stack_size(64 << 20)
-        .thread_name(|index| format!("leashfs-{index}"))
-        .build();
-    let pool = pool.map_err(|error| {
-        Error::new(ErrorKind::Io, format!("can't start threads to search with: {error}"))
-    })?;
-    Ok(POOL.get_or_init(|| pool))
 }

@@ -5,9 +5,13 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
+use rayon::slice::ParallelSliceMut;
 use serde::Serialize;
 
-use crate::{Error, ErrorKind, Result, VPath};
+use crate::{Error, ErrorKind, Result, VPath, pool::pool};
+
+/// From this many results on, sorting them is worth more than one thread.
+const MANY: usize = 10_000;
 
 /// What ls, glob or grep found, and every way in which that falls short of all.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -70,12 +74,11 @@ struct Pile<T> {
 
 impl<T: Item> Gatherer<T> {
     pub fn new(cap: usize) -> Self {
-        let pile = Pile { items: Vec::new(), weight: 0, cutoff: None, gaps: Vec::new() };
         Self {
             cap,
             has_cutoff: false.into(),
             skipped_ignored: false.into(),
-            pile: Mutex::new(pile),
+            pile: Mutex::default(),
         }
     }
 
@@ -95,6 +98,7 @@ impl<T: Item> Gatherer<T> {
         // Slack keeps the sorting to a constant share of the work.
         let slack = if pile.cutoff.is_some() { self.cap / 4 } else { 0 };
         if pile.weight > self.cap.saturating_add(slack) {
+            pile.sort();
             pile.cut(self.cap);
             self.has_cutoff.store(true, Relaxed);
         }
@@ -110,10 +114,14 @@ impl<T: Item> Gatherer<T> {
             Err(error) if error.kind() != ErrorKind::TimedOut => return Err(error),
             walked => walked.is_err(),
         };
-        let mut pile = self.pile();
+        let mut pile = std::mem::take(&mut *self.pile());
+        if pile.items.len() >= MANY {
+            pool()?.install(|| pile.items.par_sort_by(|a, b| a.path().cmp(b.path())));
+        } else {
+            pile.sort();
+        }
         pile.cut(self.cap);
-        let (items, cutoff, mut gaps) =
-            (std::mem::take(&mut pile.items), pile.cutoff.take(), std::mem::take(&mut pile.gaps));
+        let Pile { items, cutoff, mut gaps, .. } = pile;
         gaps.retain(|gap| cutoff.as_ref().is_none_or(|cutoff| gap.path <= *cutoff));
         gaps.sort_by(|a, b| a.path.cmp(&b.path));
         let truncated = cutoff.is_some();
@@ -122,9 +130,19 @@ impl<T: Item> Gatherer<T> {
     }
 }
 
+impl<T> Default for Pile<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), weight: 0, cutoff: None, gaps: Vec::new() }
+    }
+}
+
 impl<T: Item> Pile<T> {
-    fn cut(&mut self, cap: usize) {
+    fn sort(&mut self) {
         self.items.sort_by(|a, b| a.path().cmp(b.path()));
+    }
+
+    /// Cuts the sorted items down to `cap`.
+    fn cut(&mut self, cap: usize) {
         let mut room = cap;
         for (index, item) in self.items.iter_mut().enumerate() {
             if item.weight() > room {
