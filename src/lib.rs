@@ -29,7 +29,7 @@ mod config;
 #[cfg(feature = "proptest")]
 pub mod strategies;
 
-pub use config::Config;
+pub use config::{Config, Findings};
 pub use futures_lite::future::block_on;
 pub use leashfs_backends::*;
 pub use leashfs_composite::*;

@@ -60,7 +60,13 @@ pub enum Command {
     Tools,
     /// Write a leashfs.toml with the starter rules
     Init,
-    /// Print the verdict on an operation, and the rule that gives it
+    /// Look for holes and other mistakes in the configuration
+    Check {
+        /// Also tell what the rules permit that those of this file do not
+        #[arg(long, value_name = "FILE")]
+        against: Option<PathBuf>,
+    },
+    /// Print the verdict on an operation, the rule that gives it and those that it overrides
     Explain {
         /// read, write, edit or delete
         #[arg(value_parser = word::<Access>)]

@@ -7,7 +7,7 @@ use std::{
 };
 
 use leashfs::{
-    Access, Config, Error, ErrorKind, Result, limits,
+    Config, Error, ErrorKind, Result, limits,
     tools::{Payload, Toolbox},
 };
 use serde_json::{Value, json};
@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 use crate::{
     Status,
     arguments::{Arguments, Command},
+    check,
     console::Console,
+    explain,
 };
 
 /// People get whole listings. This only keeps a file of one endless line out of memory.
@@ -41,8 +43,11 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> 
         }
         Command::Tools => return Ok(console.json(&Toolbox::new(config()?.guard()?).definitions())),
         Command::Init => return init(&arguments, console),
+        Command::Check { against } => {
+            return check::run(&config()?, against.as_deref(), console).await;
+        }
         Command::Explain { operation, path } => {
-            return explain(&config()?, *operation, path, console).await;
+            return explain::run(&config()?, *operation, path, console).await;
         }
     };
     let reply =
@@ -79,26 +84,6 @@ fn init(arguments: &Arguments, console: &mut Console) -> Result<Status> {
         })?;
     Ok(console
         .report(&json!({"path": file.to_string_lossy()}), &format!("Wrote {}.", file.display())))
-}
-
-async fn explain(
-    config: &Config,
-    access: Access,
-    path: &str,
-    console: &mut Console,
-) -> Result<Status> {
-    let (mode, rule) = config.guard()?.explain(access, &path.parse()?).await?;
-    let origin = rule.as_ref().and_then(|rule| rule.origin());
-    let place = origin
-        .map(|origin| format!(" ({}, line {})", origin.file, origin.line))
-        .unwrap_or_default();
-    let reason = rule.as_ref().map_or("because no rule forbids it".into(), |rule| {
-        format!("by {}{place}: {rule}", rule.name())
-    });
-    Ok(console.report(
-        &json!({"mode": mode, "rule": rule, "origin": origin}),
-        &format!("{mode} {reason}"),
-    ))
 }
 
 fn parse_json(argument: &str) -> Result<Value> {

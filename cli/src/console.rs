@@ -82,6 +82,15 @@ impl Console {
         Status::Done
     }
 
+    /// Like [`report`](Self::report), for text that comes safe and, if asked, in colour.
+    pub fn drawing(&mut self, json: &impl Serialize, draw: impl FnOnce(bool) -> String) -> Status {
+        if self.wants_json {
+            return self.json(json);
+        }
+        self.line(format_args!("{}", draw(self.has_colour)));
+        Status::Done
+    }
+
     pub fn json(&mut self, value: &impl Serialize) -> Status {
         match serde_json::to_string(value) {
             Ok(text) => self.line(format_args!("{text}")),

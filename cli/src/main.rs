@@ -1,8 +1,10 @@
 //! The `leashfs` command.
 
 mod arguments;
+mod check;
 mod commands;
 mod console;
+mod explain;
 
 use std::process::ExitCode;
 

@@ -117,7 +117,7 @@ fn build(layout: &Layout, at: &VPath, stores: &mut Vec<(VPath, Store)>) -> Arc<d
 
 /// The one place where guards are built.
 fn guard(fs: Arc<dyn Filesystem>, policy: &Policy) -> Guard {
-    Guard::builder(fs).policy(policy.clone()).build().unwrap()
+    Guard::builder(fs).policy(policy.clone()).allow_holes().build().unwrap()
 }
 
 fn open(backend: Backend) -> (Arc<dyn Filesystem>, Store) {

@@ -2,10 +2,12 @@
 //!
 //! Most programs depend on the `leashfs` crate, which re-exports this one.
 
+mod analysis;
 mod guard;
 mod policy;
 mod rule;
 
-pub use guard::{Access, Guard, GuardBuilder};
+pub use analysis::{Comparison, Diagnostic, Example, Gain, Label, Place, Severity};
+pub use guard::{Access, Explanation, Guard, GuardBuilder};
 pub use policy::{Policy, Verdict};
 pub use rule::{Mode, Operation, Origin, Rule};

@@ -141,6 +141,17 @@ impl Pass {
         Verdict { mode: rule.map_or(Mode::Allow, Rule::mode), rule }
     }
 
+    /// Every rule that matches, whatever its operations. This is slow, and only for explaining.
+    pub fn matching(&self, path: &VPath, is_directory: bool) -> impl Iterator<Item = &Rule> {
+        let folded = path.names().fold(VPath::root(), |path, name| path.child(&fold(name)));
+        self.rules.iter().filter(move |rule| {
+            rule.paths().iter().any(|pattern| match self.folds {
+                true => pattern.folded().matches(&folded, is_directory),
+                false => pattern.matches(path, is_directory),
+            })
+        })
+    }
+
     /// The read verdict, except that a denied directory stays in view if something below it might be.
     pub fn view(&self, cursor: &Cursor, is_directory: bool) -> Verdict<'_> {
         let verdict = self.verdict(cursor, Operation::Read, is_directory);

@@ -1,17 +1,23 @@
 //! Building a stack from `leashfs.toml`.
 
+mod check;
+mod draw;
 mod source;
 mod tables;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use toml::Spanned;
 
+pub use self::check::Findings;
 use self::{
     source::Source,
     tables::{Backend, MountTable, Tables},
 };
-use crate::{Composite, Disk, Filesystem, Guard, Policy, Result, State};
+use crate::{Composite, Disk, Filesystem, Guard, GuardBuilder, Policy, Result, State};
 
 /// Mounts and rules, as a `leashfs.toml` gives them.
 ///
@@ -26,6 +32,8 @@ use crate::{Composite, Disk, Filesystem, Guard, Policy, Result, State};
 pub struct Config {
     mounts: Composite,
     policy: Policy,
+    allows_holes: bool,
+    source: Arc<Source>,
     /// The configuration that this run reads, and those that a later run might.
     own_files: Vec<PathBuf>,
 }
@@ -84,7 +92,13 @@ impl Config {
             .filter_map(|mount| mount.host)
             .chain(std::env::current_dir());
         let own_files = folders.map(|folder| folder.join(Self::FILE_NAME)).collect();
-        Ok(Self { mounts, policy: tables::policy(source, &tables.rule)?, own_files })
+        Ok(Self {
+            mounts,
+            policy: tables::policy(source, &tables.rule)?,
+            allows_holes: tables.allow_holes,
+            source: Arc::new(source.clone()),
+            own_files,
+        })
     }
 
     /// The rules.
@@ -94,8 +108,14 @@ impl Config {
 
     /// The mounts behind the rules. The configuration can't be changed through it.
     pub fn guard(&self) -> Result<Guard> {
+        self.builder().build()
+    }
+
+    /// What [`guard`](Self::guard) builds, for those who would add to it.
+    pub fn builder(&self) -> GuardBuilder {
         let builder = Guard::builder(self.mounts.clone()).policy(self.policy.clone());
-        self.own_files.iter().fold(builder, |builder, file| builder.protect(file)).build()
+        let builder = if self.allows_holes { builder.allow_holes() } else { builder };
+        self.own_files.iter().fold(builder, |builder, file| builder.protect(file))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, fs, ops::Range, path::Path};
 
+use super::draw;
 use crate::{Error, ErrorKind, Result};
 
 const MOST_BYTES: u64 = 16 << 20;
@@ -43,10 +44,18 @@ impl Source {
         self.newlines.partition_point(|&newline| newline < span.start) + 1
     }
 
+    /// The bytes of the whole lines that `span` touches.
+    pub fn lines_of(&self, span: &Range<usize>) -> Range<usize> {
+        let before = self.line(span).checked_sub(2).map(|line| self.newlines[line]);
+        let after = self.newlines.get(self.line(&(span.end..span.end)) - 1);
+        before.map_or(0, |newline| newline + 1)..after.copied().unwrap_or(self.text.len())
+    }
+
     pub fn error(&self, span: Range<usize>, cause: impl Display) -> Error {
-        Error::new(
-            ErrorKind::InvalidConfig,
-            format!("{}, line {}: {cause}", self.name, self.line(&span)),
-        )
+        let mut reason = format!("{}, line {}: {cause}", self.name, self.line(&span));
+        if !span.is_empty() {
+            reason = format!("{reason}\n{}", draw::underlined(self, &span));
+        }
+        Error::new(ErrorKind::InvalidConfig, reason)
     }
 }

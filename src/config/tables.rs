@@ -12,6 +12,8 @@ use crate::{Mode, Operation, Origin, Policy, Result, Rule, tools::with_nearest_w
 #[serde(deny_unknown_fields, expecting = "a leashfs configuration")]
 pub(super) struct Tables {
     #[serde(default)]
+    pub allow_holes: bool,
+    #[serde(default)]
     pub mount: Vec<Spanned<MountTable>>,
     #[serde(default)]
     pub rule: Vec<Spanned<RuleTable>>,

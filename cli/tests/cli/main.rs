@@ -1,6 +1,7 @@
 //! The built command, run as people run it.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod check;
 mod commands;
 mod configuration;
 

@@ -1,6 +1,7 @@
 //! Properties of leashfs, on generated cases. The docs of `leashfs-model` tell how to run more.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
+mod analysis;
 mod patterns;
 mod rare;
 mod stacks;

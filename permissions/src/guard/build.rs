@@ -17,11 +17,12 @@ pub struct GuardBuilder {
     inner: Arc<dyn Filesystem>,
     policies: Vec<Policy>,
     own_files: Vec<(PathBuf, &'static [Operation])>,
+    allows_holes: bool,
 }
 
 impl GuardBuilder {
     pub(super) fn new(inner: Arc<dyn Filesystem>) -> Self {
-        Self { inner, policies: Vec::new(), own_files: Vec::new() }
+        Self { inner, policies: Vec::new(), own_files: Vec::new(), allows_holes: false }
     }
 
     /// Adds a policy. Of several, the strictest verdict holds.
@@ -45,8 +46,21 @@ impl GuardBuilder {
         self
     }
 
-    /// Builds the guard. Fails if a shell could get round one of the rules.
+    /// Takes the policies as they are, even if [`Policy::check`] finds a hole in one.
+    #[must_use]
+    pub fn allow_holes(mut self) -> Self {
+        self.allows_holes = true;
+        self
+    }
+
+    /// Builds the guard. Fails if a policy has a hole, or a shell could get round one of the rules.
     pub fn build(mut self) -> Result<Guard> {
+        if !self.allows_holes
+            && let Some(hole) = self.policies.iter().find_map(Policy::hole)
+        {
+            let reason = format!("the rules have a hole: {hole}");
+            return Err(Error::new(ErrorKind::InvalidConfig, reason));
+        }
         let mounts = self.inner.mounts();
         self.policies
             .iter()

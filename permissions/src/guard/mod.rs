@@ -1,5 +1,6 @@
 mod build;
 mod change;
+mod explain;
 mod spot;
 mod walk;
 
@@ -7,6 +8,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use build::GuardBuilder;
+pub use explain::Explanation;
 use leashfs_backends::{
     Call, Change, Error, ErrorKind, File, Filesystem, Guarded, Kind, Metadata, Mount, Result,
     VPath, Visitor,
@@ -14,7 +16,7 @@ use leashfs_backends::{
 pub use spot::Access;
 use spot::Spot;
 
-use crate::{Mode, Policy, Rule, policy::Pass};
+use crate::{Policy, policy::Pass};
 
 const ANY_KIND: &[Kind] = &[Kind::File, Kind::Directory];
 
@@ -47,32 +49,6 @@ impl Guard {
     /// Starts a guard that needs more than one policy.
     pub fn builder(fs: impl Filesystem + 'static) -> GuardBuilder {
         GuardBuilder::new(Arc::new(fs))
-    }
-
-    /// What this guard says of `access` to the entry that is now at `path`, links followed, and
-    /// the rule that says it. It looks behind the rules, so it is for people and not for agents.
-    pub async fn explain(&self, access: Access, path: &VPath) -> Result<(Mode, Option<Rule>)> {
-        let judge = |call: Call, path: VPath| async move {
-            let kind = match self.inner.stat(&call, &path).await {
-                Ok(Metadata { kind: Kind::Link, .. }) if access != Access::Delete => {
-                    self.inner.open(&call, &path).await.map(|_| Kind::File)
-                }
-                Err(error) if error.kind() == ErrorKind::NotFound => Ok(Kind::File),
-                found => found.map(|metadata| metadata.kind),
-            };
-            let hop = self.spot(
-                &call,
-                kind.as_ref().err().and_then(Error::link).map_or(&path, |link| &link.at),
-            );
-            let (spot, own) = (self.spot(&call, &path), |verdict: crate::Verdict<'_>| {
-                (verdict.mode, verdict.rule.cloned())
-            });
-            match kind {
-                Err(_) if hop.hides(Kind::Link) => Ok(own(hop.judge(Access::Read, Kind::Link))),
-                kind => Ok(own(spot.judge(access, kind?))),
-            }
-        };
-        Call::new().follow(path, judge).await
     }
 
     fn spot(&self, call: &Call, path: &VPath) -> Spot {

@@ -1,0 +1,67 @@
+//! The shortest path in a region.
+
+use leashfs_backends::VPath;
+use rustc_hash::FxHashSet;
+
+use super::{
+    automaton::{Automaton, Region},
+    budget::{Answer, Budget, Undecided},
+};
+
+/// What the last name is so far. Only a proper one may end.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Name {
+    Root,
+    Empty,
+    Dot,
+    DotDot,
+    Proper,
+}
+
+impl Name {
+    fn after(self, c: char) -> Option<Self> {
+        match (self, c) {
+            (Self::Root | Self::Proper, '/') => Some(Self::Empty),
+            (Self::Root, _) | (_, '/') => None,
+            (Self::Empty, '.') => Some(Self::Dot),
+            (Self::Dot, '.') => Some(Self::DotDot),
+            _ => Some(Self::Proper),
+        }
+    }
+}
+
+impl Region<'_> {
+    pub fn shortest(&self, is_directory: bool, budget: &mut Budget) -> Answer<Option<VPath>> {
+        let automaton = Automaton::new(self, is_directory);
+        budget.spend(automaton.size())?;
+        if is_directory && automaton.accepts(&automaton.start) {
+            return Ok(Some(VPath::root()));
+        }
+        // Each entry has the index of the one before it, and the character between them.
+        let mut queue = vec![(automaton.start.clone(), Name::Root, 0, '/')];
+        let (mut seen, mut at) = (FxHashSet::default(), 0);
+        while let Some((state, name, ..)) = queue.get(at).cloned() {
+            if name == Name::Proper && automaton.accepts(&state) {
+                let trail = std::iter::successors(Some(at), |&at| Some(queue[at].2));
+                let chars = Vec::from_iter(trail.take_while(|&at| at > 0).map(|at| queue[at].3));
+                let path = VPath::parse(&String::from_iter(chars.iter().rev()));
+                return path.map(Some).map_err(|_| Undecided);
+            }
+            for c in automaton.choices(&state) {
+                let Some(name) = name.after(c) else { continue };
+                budget.spend(state.len() + 1)?;
+                let next = automaton.after(&state, c);
+                if automaton.is_alive(&next) && seen.insert((next.clone(), name)) {
+                    queue.push((next, name, at, c));
+                }
+            }
+            at += 1;
+        }
+        Ok(None)
+    }
+
+    pub fn contains(&self, path: &VPath, is_directory: bool) -> bool {
+        let automaton = Automaton::new(self, is_directory);
+        automaton.accepts(&automaton.read(automaton.start.clone(), path))
+    }
+}
