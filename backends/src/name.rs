@@ -23,12 +23,18 @@ pub fn fold(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Like [`fold`], but also equates what only looks the same, such as the kinds of space.
+/// Like [`fold`], but also equates what only looks the same, such as the kinds of space, quote and dash.
 pub(crate) fn appearance(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         fold(text)
     } else {
-        fold(&text.nfkc().collect::<String>()).into_owned().into()
+        let plain = |c| match c {
+            '\u{2018}' | '\u{2019}' => '\'',
+            '\u{201c}' | '\u{201d}' => '"',
+            '\u{2010}'..='\u{2014}' => '-',
+            other => other,
+        };
+        fold(&text.nfkc().map(plain).collect::<String>()).into_owned().into()
     }
 }
 

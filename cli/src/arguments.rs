@@ -131,7 +131,7 @@ pub struct Grep {
     /// Match any letter case
     #[arg(short, long)]
     ignore_case: bool,
-    /// Lines to show on each side of a match, with --output-mode content
+    /// Lines to show on each side of a match; implies --output-mode content
     #[arg(short = 'C', long, value_name = "N")]
     context: Option<u64>,
     /// Also search what .gitignore names

@@ -93,6 +93,9 @@ impl Console {
 
     pub fn json(&mut self, value: &impl Serialize) -> Status {
         match serde_json::to_string(value) {
+            Ok(text) if self.is_terminal => {
+                self.line(format_args!("{}", text.chars().map(json_escaped).collect::<String>()))
+            }
             Ok(text) => self.line(format_args!("{text}")),
             Err(error) => self.written = Err(error.into()),
         }
@@ -178,6 +181,12 @@ impl Console {
             _ = writeln!(anstream::stderr(), "{}", Painted(style, printable(line)));
         }
     }
+}
+
+/// JSON may hold some characters as they are that would steer a terminal.
+fn json_escaped(c: char) -> String {
+    let text = c.to_string();
+    if printable(&text) == text { text } else { format!("\\u{:04x}", u32::from(c)) }
 }
 
 fn status_of(error: &Error) -> Status {

@@ -35,7 +35,7 @@ impl Pattern {
     /// The pattern of a search.
     pub fn glob(text: &str) -> Self {
         let anchor = |text: String| if text.contains('/') { text } else { format!("**/{text}") };
-        Self::of(expand(text).into_iter().map(anchor))
+        Self { brackets_match_themselves: true, ..Self::of(expand(text).into_iter().map(anchor)) }
     }
 
     fn of(texts: impl IntoIterator<Item = String>) -> Self {

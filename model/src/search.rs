@@ -2,7 +2,7 @@
 
 use leashfs::{
     Access, ErrorKind, Kind, Metadata, Mode, VPath,
-    ops::{Entry, FileMatches, Glob, Grep, GrepMode, Line, Ls, Results},
+    ops::{Entry, FileMatches, Gap, Glob, Grep, GrepMode, Line, Ls, Results},
     strategies::Node,
 };
 
@@ -28,6 +28,8 @@ struct Search<'a> {
 struct Found<'a> {
     files: Vec<(VPath, &'a str)>,
     skipped_ignored: bool,
+    /// The links that the glob spells a way through.
+    links: Vec<VPath>,
 }
 
 impl Model {
@@ -47,13 +49,13 @@ impl Model {
             }
         }
         self.touch(touched)?;
-        Ok(Reply::Ls(capped(entries, ls.max_count, false)))
+        Ok(Reply::Ls(Found::default().capped(entries, ls.max_count, |entry| &entry.path)))
     }
 
     pub(crate) fn glob(&self, glob: &Glob) -> Outcome {
         let found = self.search(&glob.path, &glob.pattern, glob.include_ignored)?;
-        let paths = found.files.into_iter().map(|(path, _)| path).collect();
-        Ok(Reply::Glob(capped(paths, glob.max_count, found.skipped_ignored)))
+        let paths = found.files.iter().map(|(path, _)| path.clone()).collect();
+        Ok(Reply::Glob(found.capped(paths, glob.max_count, |path| path)))
     }
 
     pub(crate) fn grep(&self, grep: &Grep) -> Outcome {
@@ -68,7 +70,7 @@ impl Model {
         };
         let spell = |text: &str| if grep.ignore_case { text.to_lowercase() } else { text.into() };
         let mut hits = Vec::new();
-        for (path, text) in found.files {
+        for (path, text) in &found.files {
             let lines =
                 (1..).zip(text.lines()).filter(|(_, it)| spell(it).contains(&spell(&grep.pattern)));
             let lines = Vec::from_iter(lines.map(|(number, it)| Line {
@@ -86,7 +88,7 @@ impl Model {
                 }
             }
         }
-        let mut results = capped(hits, grep.max_count, found.skipped_ignored);
+        let mut results = found.capped(hits, grep.max_count, |hit| &hit.path);
         results.items.dedup_by(|next, file| {
             (next.path == file.path).then(|| file.lines.append(&mut next.lines)).is_some()
         });
@@ -135,8 +137,7 @@ impl<'a> Search<'a> {
             let below = path.strip_prefix(self.start).unwrap();
             let is_selected = match node {
                 Node::File(_) => self.glob.matches(below.as_str(), false),
-                Node::Directory => self.glob.matches_some_below(below.as_str()),
-                Node::Link(_) => false,
+                _ => self.glob.matches_some_below(below.as_str()),
             };
             let is_named = self.glob.spells(below.as_str());
             if !is_selected || (path.name() == Some(".git") && !is_named) {
@@ -144,7 +145,9 @@ impl<'a> Search<'a> {
             }
             let mode = self.model.judge(Access::Read, &place, is_directory);
             let is_ignored = is_ignored(&ignores, &path, is_directory);
-            if is_ignored && !is_named {
+            if let Node::Link(_) = node {
+                self.found.links.extend((is_named && mode == Mode::Allow).then_some(path));
+            } else if is_ignored && !is_named {
                 self.found.skipped_ignored |= is_directory || mode == Mode::Allow;
             } else if let Node::File(text) = node {
                 self.found.files.push((path, text));
@@ -186,8 +189,15 @@ fn is_ignored(ignores: &Ignores<'_>, path: &VPath, is_directory: bool) -> bool {
     ignores.iter().rfind(matches).is_some_and(|(_, line)| !line.starts_with('!'))
 }
 
-fn capped<T>(mut items: Vec<T>, cap: usize, skipped_ignored: bool) -> Results<T> {
-    let (truncated, skipped_ignored) = (items.len() > cap, skipped_ignored && items.is_empty());
-    items.truncate(cap);
-    Results { items, truncated, timed_out: false, skipped_ignored, gaps: Vec::new() }
+impl Found<'_> {
+    fn capped<T>(&self, mut items: Vec<T>, cap: usize, path: fn(&T) -> &VPath) -> Results<T> {
+        let (truncated, skipped_ignored) =
+            (items.len() > cap, self.skipped_ignored && items.is_empty());
+        let links =
+            self.links.iter().filter(|&link| items.get(cap).is_none_or(|cut| link < path(cut)));
+        let reason = "is a link, which a search enters only if it is the `path`";
+        let gaps = links.map(|link| Gap { path: link.clone(), reason: reason.into() }).collect();
+        items.truncate(cap);
+        Results { items, truncated, timed_out: false, skipped_ignored, gaps }
+    }
 }

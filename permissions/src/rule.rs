@@ -113,6 +113,17 @@ impl Rule {
         Self::new(Mode::Deny, operations, paths)
     }
 
+    pub(crate) fn for_own_file(operations: &[Operation], pattern: Pattern) -> Self {
+        let name = "the rule for leashfs's own files".into();
+        Self {
+            operations: operations.into(),
+            paths: vec![pattern],
+            mode: Mode::Deny,
+            name,
+            origin: None,
+        }
+    }
+
     /// Notes where the rule was written.
     #[must_use]
     pub fn written_at(self, origin: Origin) -> Self {

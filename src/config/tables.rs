@@ -50,7 +50,7 @@ impl Tables {
             let cause = with_nearest_word(error.message().trim_end())
                 .replace(
                     "map, expected a sequence",
-                    "a single table; repeat it with two brackets, as in [[rule]]",
+                    "a single table; use two brackets, as in [[mount]] and [[rule]]",
                 )
                 .replace("expected a sequence", "expected a list in brackets")
                 .replace("expected u64", "expected a whole number of bytes");

@@ -57,5 +57,6 @@ fn a_file_named_through_links_is_protected_under_each_name() {
     fs.write("/real/file.toml", "").fails(Denied);
     fs.delete("/real/leashfs.toml").fails(Denied);
     fs.write("/dir/leashfs.toml", "").fails(Denied);
+    fs.delete("/dir").fails(Denied);
     assert_eq!(host.snapshot(""), before);
 }

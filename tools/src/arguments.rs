@@ -97,7 +97,7 @@ pub(crate) struct Grep {
     pub regex: Option<bool>,
     /// Match any letter case. Default: false.
     pub ignore_case: Option<bool>,
-    /// Lines to show before and after each match, with output_mode content. Default: 0.
+    /// Lines to show before and after each match. Implies output_mode content. Default: 0.
     #[schemars(range(max = leashfs_backends::limits::CONTEXT_LINES))]
     pub context: Option<usize>,
     /// Also search what .gitignore names. Default: false.

@@ -15,6 +15,7 @@ pub(crate) const NOTICE_BYTES: usize = 2000;
 /// How many unreadable places a reply names, and the bytes that it gives to each.
 const NAMED_GAPS: usize = 4;
 const GAP_BYTES: usize = 350;
+const MORE: &str = "There are more results; narrow the search, or raise max_count if it has one.";
 
 /// The typed result of a tool call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -89,6 +90,12 @@ impl Outcome {
             Self::Found(found) => shortfalls(found, "No files match."),
             Self::Matched(matched) => shortfalls(matched, "No matches."),
             Self::Read(Content::Text(text)) => extent(text),
+            Self::Read(Content::Binary { media_type: "application/octet-stream", size }) => {
+                vec![format!(
+                    "A binary file of {}. If it is UTF-16 without a BOM, give `encoding`.",
+                    count(*size, "byte")
+                )]
+            }
             Self::Read(Content::Binary { media_type, size }) => {
                 vec![format!("A binary file ({media_type}) of {}.", count(*size, "byte"))]
             }
@@ -119,10 +126,7 @@ fn shortfalls<T>(results: &Results<T>, when_empty: &str) -> Vec<String> {
         results.skipped_ignored,
         "Entries that .gitignore names were skipped; set include_ignored to search them too.",
     );
-    note(
-        results.truncated,
-        "There are more results; narrow the search, or raise max_count if it has one.",
-    );
+    note(results.truncated, MORE);
     note(results.timed_out, "Time ran out, so results may be missing anywhere; narrow the search.");
     for gap in results.gaps.iter().take(NAMED_GAPS) {
         note(true, &clip(format!("Could not read {}: {}.", gap.path, gap.reason), GAP_BYTES));
@@ -201,6 +205,7 @@ impl fmt::Display for Reply {
             writeln!(text, "{row}")?;
             if text.len() > self.budget - NOTICE_BYTES {
                 text.truncate(before);
+                notices.retain(|notice| notice != MORE);
                 notices.push(
                     "The reply is full, so the rest is left out; use a narrower path or pattern."
                         .into(),

@@ -117,7 +117,10 @@ fn grep(json: &Value, budget: usize) -> Result<Request> {
         pattern: grep.pattern,
         path: path_or_root(grep.path)?,
         glob: given(grep.glob),
-        mode: grep.output_mode.unwrap_or_default(),
+        mode: grep
+            .output_mode
+            .or((grep.context > Some(0)).then_some(ops::GrepMode::Content))
+            .unwrap_or_default(),
         max_count: grep.max_count.unwrap_or(ops::Grep::DEFAULT_MAX_COUNT).min(budget / ROW_BYTES),
         regex: grep.regex.unwrap_or_default(),
         ignore_case: grep.ignore_case.unwrap_or_default(),

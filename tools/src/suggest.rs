@@ -22,6 +22,8 @@ pub fn with_nearest_word(message: &str) -> String {
             + strsim::jaro_winkler(word, &typed)
     };
     match valid.split('`').skip(1).step_by(2).max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        // A far guess could steer someone who wrote `ask` to `allow`.
+        Some(nearest) if typed.is_empty() || likeness(nearest) < 0.7 => message.into(),
         Some(nearest) => format!("{message}; did you mean `{nearest}`?"),
         None => message.into(),
     }

@@ -141,3 +141,40 @@ fn bad_arguments_get_the_cause_and_the_fix() {
         assert!(reply.starts_with("Error: ") && reply.contains(expected), "{reply}");
     }
 }
+
+#[test]
+fn an_edit_that_could_garble_or_do_nothing_is_refused() {
+    let tools = tools_on(&[
+        ("/sjis", b"\x83A = A\n"),
+        ("/crlf", b"a\r\nb\r\n"),
+        ("/quoted", "it\u{2019}s".as_bytes()),
+    ]);
+    let edit = |path, old, new, encoding| {
+        let arguments = json!({"file_path": path, "old_string": old, "new_string": new, "replace_all": true, "encoding": encoding});
+        text(&tools, "edit_file", arguments)
+    };
+    assert!(edit("/sjis", "A", "B", "").contains("half of a character"));
+    assert!(edit("/sjis", "\u{fffd}A", "B", "").contains("not UTF-8"));
+    assert!(edit("/sjis", "A", "¥", "shift_jis").contains("lacks a character"));
+    assert_eq!(edit("/sjis", "A", "B", "shift_jis"), "Replaced 1 occurrence in /sjis.");
+    assert!(edit("/crlf", "a\nb", "a\r\nb", "").contains("only in line ends"));
+    assert!(edit("/quoted", "it's", "its", "").contains("look-alike"));
+}
+
+#[test]
+fn no_silent_gaps_where_a_search_could_not_match() {
+    let tools = tools_on(&[
+        ("/app/[user-id]/p.tsx", b""),
+        ("/latin", b"caf\xE9"),
+        ("/a.pdf", b"%PDF-1.7\n%\xE2\xE3"),
+    ]);
+    assert_eq!(text(&tools, "glob", json!({"pattern": "app/[user-id]/*"})), "/app/[user-id]/p.tsx");
+    assert!(
+        text(&tools, "grep", json!({"pattern": "café", "path": "/latin"})).contains("`encoding`")
+    );
+    assert!(text(&tools, "read_file", json!({"file_path": "/a.pdf"})).contains("application/pdf"));
+    assert!(
+        !text(&tools, "grep", json!({"pattern": "a", "output_mode": "ask"}))
+            .contains("did you mean")
+    );
+}

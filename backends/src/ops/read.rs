@@ -92,7 +92,10 @@ impl ReadFile {
     fn content(&self, mut file: File, call: &Call) -> Result<Content> {
         let mut buffer = [0; text::SNIFF_BYTES];
         let head = text::fill(&mut file.source, &mut buffer)?;
-        if text::is_binary(head, self.encoding) {
+        // A PDF can go on for long before its first NUL.
+        if text::is_binary(head, self.encoding)
+            || (self.encoding.is_none() && head.starts_with(b"%PDF-"))
+        {
             let media_type =
                 infer::get(head).map_or("application/octet-stream", |found| found.mime_type());
             return Ok(Content::Binary { media_type, size: file.size });

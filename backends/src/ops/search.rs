@@ -81,6 +81,12 @@ struct Directory<E: Examine> {
     own: OnceLock<Ignores>,
 }
 
+impl<E: Examine> Directory<E> {
+    fn is_named(&self, name: &str) -> bool {
+        self.search.named.iter().any(|named| named.starts_with(&self.path.child(name)))
+    }
+}
+
 impl<E: Examine> Visitor for Directory<E> {
     fn begin(&self) -> bool {
         !self.search.found.is_past(|| self.path.clone())
@@ -100,10 +106,14 @@ impl<E: Examine> Visitor for Directory<E> {
         let is_directory = match kind {
             Kind::File if search.glob.matched(&cursor, false) => false,
             Kind::Directory if search.glob.some_below(&cursor) => true,
+            // A glob that spells out a way through a link would find nothing, and must say why.
+            Kind::Link if search.glob.some_below(&cursor) && self.is_named(name) => {
+                return Want::Mention;
+            }
             _ => return Want::Nothing,
         };
         let path = self.path.child(name);
-        let is_named = search.named.iter().any(|named| named.starts_with(&path));
+        let is_named = self.is_named(name);
         if name == ".git" && !is_named {
             return Want::Nothing;
         }
@@ -138,6 +148,15 @@ impl<E: Examine> Visitor for Directory<E> {
                     Error::new(
                         ErrorKind::TooLarge,
                         format!("lies past the limit of {depth} levels or {bytes} bytes"),
+                    ),
+                );
+            }
+            Found::Mention if self.is_named(name) => {
+                self.miss(
+                    name,
+                    Error::new(
+                        ErrorKind::Link,
+                        "is a link, which a search enters only if it is the `path`",
                     ),
                 );
             }

@@ -49,6 +49,13 @@ pub(super) fn is_binary(head: &[u8], given: Option<Encoding>) -> bool {
     }
 }
 
+/// Whether a file that starts with `head` reads as text with no encoding given.
+pub(super) fn is_decodable(head: &[u8]) -> bool {
+    let is_malformed = str::from_utf8(head)
+        .is_err_and(|error| error.error_len().is_some() || head.len() < SNIFF_BYTES);
+    !is_binary(head, None) && (encoding_of(head, None).1 > 0 || !is_malformed)
+}
+
 pub(super) fn without_line_end(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
 }

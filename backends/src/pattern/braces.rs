@@ -2,14 +2,27 @@
 
 use crate::limits;
 
+const STRAY_SPACE: &str = "has a space at its edge or beside a brace or comma; drop it, or write `\\ ` if the name has it";
+
+/// `{a, b}` would guard ` b`, and leave `b` open.
+fn has_stray_space(text: &str) -> bool {
+    text.starts_with(' ') || (text.ends_with(' ') && !text.ends_with("\\ "))
+}
+
 /// Expands `{a,b}`. Braces with no comma of their own are plain text, as in `{{name}}`.
 pub(super) fn expand(text: &str) -> Result<Vec<String>, String> {
     let (mut done, mut pending) = (Vec::new(), vec![text.to_owned()]);
     while let Some(text) = pending.pop() {
         let Some(cuts) = first_group(&text)? else {
+            if has_stray_space(&text) {
+                return Err(STRAY_SPACE.into());
+            }
             done.push(text);
             continue;
         };
+        if cuts.windows(2).any(|cut| has_stray_space(&text[cut[0] + 1..cut[1]])) {
+            return Err(STRAY_SPACE.into());
+        }
         let (before, after) = (&text[..cuts[0]], &text[cuts[cuts.len() - 1] + 1..]);
         pending.extend(
             cuts.windows(2).rev().map(|cut| [before, &text[cut[0] + 1..cut[1]], after].concat()),

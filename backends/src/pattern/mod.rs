@@ -70,9 +70,9 @@ impl Pattern {
         Ok(pattern)
     }
 
-    /// A search pattern. Without a `/` it matches the name at any depth.
+    /// A search pattern. Without a `/` it matches the name at any depth. Its brackets also match themselves.
     pub fn glob(text: &str) -> Result<Self> {
-        Self::parse(text, false, |alternative| {
+        Self::parse(text, true, |alternative| {
             if alternative.starts_with('!') {
                 Err(
                     "starts with `!`, but a glob can't exclude; write `\\!` for a name that starts so",

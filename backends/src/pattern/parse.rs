@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Class, Segment, Token};
 
 pub(super) fn is_special(c: char) -> bool {
-    r"*?[]{},!\".contains(c)
+    r"*?[]{},! \".contains(c)
 }
 
 pub(super) fn segments(text: &str, literal_brackets: bool) -> Result<Vec<Segment>, String> {

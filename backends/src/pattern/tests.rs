@@ -66,6 +66,8 @@ fn what_cannot_be_honoured_is_refused() {
         ("/~/k", "`~`"),
         ("/a/../b", "`..`"),
         ("/a/**.key", "stand alone"),
+        ("/{a, b}", "a space"),
+        ("/a ", "a space"),
         ("/[a", "no `]`"),
         ("/{a,b", "no `}`"),
         ("/{1..3}", "range"),
@@ -81,7 +83,7 @@ fn what_cannot_be_honoured_is_refused() {
 
 #[test]
 fn an_escaped_path_matches_itself() {
-    let path = VPath::parse(r"/a*/[b]/{c,d}\!?").unwrap();
+    let path = VPath::parse(r"/a*/[b]/{c,d}\!? ").unwrap();
     let pattern = Pattern::exact(&Pattern::escape(&path)).unwrap();
     assert_eq!(pattern.bases().collect::<Vec<_>>(), [path]);
 }

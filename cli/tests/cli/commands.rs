@@ -25,7 +25,16 @@ fn any_bytes_can_be_written() {
 
 #[test]
 fn the_starter_rules_hide_secrets_and_keep_git_read_only() {
-    let files = [".env", "app/.env.local", ".env.example", "tls/server.KEY", ".git/config"];
+    let files = [
+        ".env",
+        "prod.env",
+        ".env~",
+        "id_rsa.bak",
+        "app/.env.local",
+        ".env.example",
+        "tls/server.KEY",
+        ".git/config",
+    ];
     let project = Project::with(&files.map(|path| (path, "token")));
     assert_eq!(project.run(&["grep", "token"]).out, "/.env.example\n");
     project.run(&["read", "/.env"]).expect(1, "denied by rule 1");
@@ -116,4 +125,12 @@ fn colour_never_lets_a_file_steer_the_terminal() {
         String::from_utf8(output.stdout).unwrap(),
         "\x1b[35m/a\x1b[0m:\x1b[32m1\x1b[0m:hit \\u{1b}[2J\n"
     );
+}
+
+#[test]
+fn no_silent_gaps_when_a_glob_names_a_link() {
+    let project = Project::with(&[("v2/a.py", "")]);
+    std::os::unix::fs::symlink("v2", project.path("current")).unwrap();
+    project.run(&["glob", "current/*.py"]).expect(0, "/current: is a link");
+    assert_eq!(project.run(&["glob", "*.py", "current"]).out, "/current/a.py\n");
 }

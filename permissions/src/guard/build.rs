@@ -1,15 +1,10 @@
 //! Building a guard, and refusing one that could not hold.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
-use leashfs_backends::{
-    Error, ErrorKind, Filesystem, Mount, Result, VPath, fold, pattern::Pattern,
-};
+use leashfs_backends::{Error, ErrorKind, Filesystem, Mount, Result, VPath};
 
-use super::Guard;
+use super::{Guard, own_files};
 use crate::{Operation, Policy, Rule};
 
 /// Collects what a [`Guard`] enforces.
@@ -68,14 +63,7 @@ impl GuardBuilder {
             .try_for_each(|rule| ensure_out_of_shells_reach(rule, &mounts))?;
         let mut own_rules = Vec::new();
         for (host, operations) in &self.own_files {
-            for path in spellings(host)?
-                .iter()
-                .flat_map(|host| mounts.iter().filter_map(|mount| seen_at(host, mount)))
-            {
-                let mut rule = Rule::deny(operations.iter().copied(), [Pattern::escape(&path)])?;
-                rule.name = "the rule for leashfs's own files".into();
-                own_rules.push(rule);
-            }
+            own_rules.extend(own_files::rules_for(host, operations, &mounts)?);
         }
         self.policies.push(Policy::of_named(own_rules));
         let passes = self
@@ -85,42 +73,6 @@ impl GuardBuilder {
             .flat_map(|policy| policy.passes);
         Ok(Guard { inner: self.inner, passes: passes.collect() })
     }
-}
-
-/// The paths by which a host file is found: with the links in each of its leading parts resolved.
-/// Replacing a link on the way would change the file as surely as writing it.
-fn spellings(host: &Path) -> Result<Vec<PathBuf>> {
-    let (mut spellings, mut pending) = (Vec::new(), vec![std::path::absolute(host)?]);
-    while let Some(host) = pending.pop().filter(|_| spellings.len() < 1024) {
-        for part in host.ancestors() {
-            let (Some(parent), Some(name), Ok(rest)) =
-                (part.parent(), part.file_name(), host.strip_prefix(part))
-            else {
-                continue;
-            };
-            let Ok(parent) = parent.canonicalize() else { continue };
-            let spelling: PathBuf =
-                parent.join(name).components().chain(rest.components()).collect();
-            if !spellings.contains(&spelling) {
-                spellings.push(spelling);
-                pending.extend(part.read_link().map(|target| {
-                    parent.join(target).components().chain(rest.components()).collect()
-                }));
-            }
-        }
-    }
-    Ok(spellings)
-}
-
-/// Where a mount shows a host path. A mount that lies inside it is all of it.
-fn seen_at(host: &Path, mount: &Mount) -> Option<VPath> {
-    let (mut names, root) = (host.iter().map(|name| name.to_string_lossy()), mount.host.as_ref()?);
-    let is_related = root
-        .iter()
-        .zip(names.by_ref())
-        .all(|(root, name)| fold(&root.to_string_lossy()) == fold(&name));
-    let inside = names.fold(String::new(), |path, name| format!("{path}/{name}"));
-    is_related.then(|| Some(mount.path.join(&inside.parse().ok()?)))?
 }
 
 /// Commands go to the default mount, and no path rule binds them there.

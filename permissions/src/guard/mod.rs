@@ -1,6 +1,7 @@
 mod build;
 mod change;
 mod explain;
+mod own_files;
 mod spot;
 mod walk;
 

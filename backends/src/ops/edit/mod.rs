@@ -57,6 +57,10 @@ impl EditFile {
         let put = Put::new(true, move |before| {
             let file = before.file.ok_or_else(Error::missing)?;
             let (edited, count) = edit.edited(file)?;
+            if edited == file {
+                let reason = "the texts differ only in line ends, which an edit keeps; to change those, spell each CR out in old_string";
+                return Err(Error::new(ErrorKind::InvalidArgument, reason));
+            }
             *counted.lock().unwrap_or_else(PoisonError::into_inner) =
                 (!before.hidden).then_some(count);
             Ok(edited.into())
@@ -79,6 +83,13 @@ impl EditFile {
         let (body, count) = if encoding == UTF_8 {
             if !is_utf8 && !self.new.is_ascii() && bom.is_empty() && self.encoding.is_none() {
                 return Err(refuse("is not UTF-8, so new_string would mix two encodings; give the file's `encoding`".into()));
+            }
+            if !is_utf8
+                && bom.is_empty()
+                && self.encoding.is_none()
+                && could_split_a_character(body, &self.old)
+            {
+                return Err(refuse("is not UTF-8, and old_string may match half of a character; give the file's `encoding`".into()));
             }
             replace::replace(body, self)?
         } else {
@@ -108,12 +119,24 @@ impl EditFile {
     }
 }
 
+/// In Shift_JIS, GBK and Big5, a character's second byte can look like an ASCII digit or letter.
+fn could_split_a_character(body: &[u8], old: &str) -> bool {
+    let start = old.as_bytes().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let mut at = 0;
+    start.first().is_some_and(|&first| first >= b'0')
+        && body.utf8_chunks().any(|chunk| {
+            at += chunk.valid().len() + chunk.invalid().len();
+            !chunk.invalid().is_empty() && body[at..].starts_with(start)
+        })
+}
+
+/// `None` unless the bytes decode to `text` again. Shift_JIS, for one, would turn `¥` into `\`.
 fn encode(text: &str, encoding: &'static encoding_rs::Encoding) -> Option<Vec<u8>> {
     // encoding_rs writes no UTF-16.
     if encoding == UTF_16LE || encoding == UTF_16BE {
         let bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
         return Some(text.encode_utf16().flat_map(bytes).collect());
     }
-    let (bytes, _, lacks_a_character) = encoding.encode(text);
-    (!lacks_a_character).then(|| bytes.into_owned())
+    let bytes = encoding.encode(text).0;
+    (encoding.decode_without_bom_handling(&bytes).0 == text).then(|| bytes.into_owned())
 }

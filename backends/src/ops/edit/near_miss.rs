@@ -14,13 +14,13 @@ pub(super) fn line_number(text: &[u8], at: usize) -> usize {
 pub(super) fn explain(file: &[u8], old: &[u8]) -> Error {
     let (text, old) = (String::from_utf8_lossy(file), String::from_utf8_lossy(old));
     let hint = missing_newline(&text, &old)
+        .or_else(|| undecodable(file, &old))
         .or_else(|| alike(&text, &old, "tabs and spaces", without_blanks))
         .or_else(|| {
             alike(&text, &old, "letter case or look-alike characters", |text| {
                 without_blanks(&appearance(text))
             })
         })
-        .or_else(|| undecodable(file, &old))
         .or_else(|| diverging(&text, &old))
         .unwrap_or_else(|| "read the file again, and copy the text without line numbers".into());
     Error::new(ErrorKind::NoMatch, format!("old_string is not in the file; {hint}"))

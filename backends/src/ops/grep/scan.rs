@@ -64,7 +64,7 @@ impl Scanner {
         &self,
         path: impl FnOnce() -> VPath,
         file: &mut dyn Read,
-        even_binary: bool,
+        is_named: bool,
     ) -> Result<Option<FileMatches>> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = idle().pop();
@@ -75,8 +75,10 @@ impl Scanner {
         });
         let Tools { matcher, searcher, buffer } = &mut tools;
         let mut sink = Lines { scanner: self, matcher, count: 0, lines: Vec::new() };
+        let mut is_foreign = false;
         let searched = text::fill(file, buffer).and_then(|head| {
-            if !even_binary && text::is_binary(head, None) {
+            is_foreign = is_named && !text::is_decodable(head);
+            if !is_named && text::is_binary(head, None) {
                 Ok(())
             } else if head.len() < BUFFER_BYTES {
                 searcher.search_slice(&*matcher, head, &mut sink)
@@ -87,6 +89,10 @@ impl Scanner {
         let Lines { count, lines, .. } = sink;
         idle().push(tools);
         searched?;
+        if is_foreign && count == 0 {
+            let reason = "nothing matches its bytes, but it is not UTF-8 text; if it is text, read it with its `encoding`";
+            return Err(Error::new(ErrorKind::Encoding, reason));
+        }
         Ok((count > 0).then(|| FileMatches {
             path: path(),
             count: (self.mode == GrepMode::Count).then_some(count),
