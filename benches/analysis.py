@@ -35,9 +35,10 @@ def with_holes_allowed(command: list[str]) -> list[str]:
 
 
 def main(work: Path) -> None:
-    # An empty tree, so that the figures are those of the rules and not of the walk for links.
+    # A tree of one file, so that the figures are those of the rules and not of the walk for links.
     work = work / "analysis"
     (work / "tree").mkdir(parents=True, exist_ok=True)
+    (work / "tree/file").touch()
     check = [*leashfs(work, "thousand", mixed_rules(1000)), "check"]
     report = subprocess.run(check, capture_output=True, check=True, text=True).stdout
     if "[undecided]" in report:
