@@ -90,15 +90,19 @@ fn a_useless_rule_changes_no_verdict() {
     });
 }
 
+fn parse(mode: Mode, text: &str) -> Pattern {
+    if mode == Mode::Allow { Pattern::exact(text) } else { Pattern::covering(text) }
+}
+
+/// How a pass spells text, what one pattern names in it, and what each rule matches.
+type Pass = (fn(&str) -> String, Pattern, Vec<Pattern>);
+
 /// The definition of a hole, on every entry. Each rule has one pattern.
 fn is_hole(policy: &Policy, index: usize, entries: &[(VPath, bool)]) -> bool {
     let (all, rule) = (policy.rules(), &policy.rules()[index]);
     let text = |rule: &Rule| rule.paths()[0].as_str().to_owned();
     let written = |rule: &Rule| Pattern::exact(&text(rule));
-    let real = |rule: &Rule| match rule.mode() {
-        Mode::Allow => written(rule),
-        _ => Pattern::covering(&text(rule)),
-    };
+    let real = |rule: &Rule| parse(rule.mode(), &text(rule));
     let is_inside = |a: Pattern, b: Pattern| {
         let mut paths = entries.iter().map(|(path, _)| path.as_str());
         paths.all(|path| !a.matches(path, true) || b.matches(path, true))
@@ -109,24 +113,31 @@ fn is_hole(policy: &Policy, index: usize, entries: &[(VPath, bool)]) -> bool {
             && (has_fewer || !is_inside(written(rule), real(looser)))
     };
     let (with, without) = (changed(policy, |_| ()), changed(policy, |it| drop(it.remove(index))));
-    let (own, folded) = (written(rule), Pattern::exact(&text(rule).to_lowercase()));
-    let patterns = Vec::from_iter(all.iter().map(real));
+    let passes = [str::to_owned, str::to_lowercase].map(|spell: fn(&str) -> String| {
+        let patterns = all.iter().map(|rule| parse(rule.mode(), &spell(&text(rule))));
+        (spell, Pattern::exact(&spell(&text(rule))), Vec::from_iter(patterns))
+    });
+    let first = |patterns: &[Pattern], operation, path: &str, dir| {
+        (0..all.len()).find(|&it| all[it].covers(operation) && patterns[it].matches(path, dir))
+    };
+    let (_, own, patterns) = &passes[0];
     Operation::ALL.into_iter().filter(|&it| rule.covers(it)).any(|operation| {
         let takes = |above: usize| {
             let theirs = written(&all[above]);
             let is_parent = text(rule).starts_with(&format!("{}/", text(&all[above])));
             entries.iter().any(|(path, dir)| {
-                let matches = |it: &usize| {
-                    all[*it].covers(operation) && patterns[*it].matches(path.as_str(), *dir)
-                };
                 own.matches(path.as_str(), *dir)
                     && (is_parent || theirs.matches(path.as_str(), *dir))
-                    && (0..index).find(matches) == Some(above)
+                    && first(patterns, operation, path.as_str(), *dir) == Some(above)
                     && with.verdict(operation, path, *dir) < rule.mode()
             })
         };
         let is_changed = |(path, dir): &(VPath, bool)| {
-            folded.matches(&path.as_str().to_lowercase(), *dir)
+            let decides_by_name = |(spell, named, patterns): &Pass| {
+                let path = spell(path.as_str());
+                named.matches(&path, *dir) && first(patterns, operation, &path, *dir) == Some(index)
+            };
+            passes.iter().any(decides_by_name)
                 && with.verdict(operation, path, *dir) != without.verdict(operation, path, *dir)
         };
         (0..index).any(|it| all[it].mode() < rule.mode() && takes(it) && !is_exception(&all[it]))

@@ -23,7 +23,7 @@ impl<'a> Shape<'a> {
         Self { alternatives, folds: false, spells: false, base: None }
     }
 
-    /// `false` if the way they start or end shows that no path is in both.
+    /// `false` if their plain characters show that no path is in both.
     pub fn may_meet(&self, other: &Self) -> bool {
         let differ = |a: char, b: char| match self.folds == other.folds {
             true => Some(a != b),
@@ -53,7 +53,15 @@ fn paths_clash(
         (Segment::Name(a), Segment::Name(b)) => Some(ends_clash(a, b, chars)),
         _ => None,
     };
-    ends_clash(a, b, names)
+    // Without a `**`, the other has only so many names in which a name could find its place.
+    let has_no_place = |ours: &[Segment], theirs: &[Segment]| {
+        !theirs.contains(&Segment::Deep)
+            && ours.iter().any(|name| {
+                *name != Segment::Deep
+                    && theirs.iter().all(|place| names((name, place)) == Some(true))
+            })
+    };
+    ends_clash(a, b, names) || has_no_place(a, b) || has_no_place(b, a)
 }
 
 /// Compares from each end, until `clash` can't tell.

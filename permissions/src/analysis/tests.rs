@@ -61,6 +61,7 @@ fn holes() {
         ("allow r /**; deny rw /secrets/**", "hole in rule 2 read /secrets/a"),
         ("allow d /w/**; deny w /w/keep", "hole in rule 2 delete /w/keep"),
         ("allow r /a /b; deny r /{a,b}", "hole in rule 2 read /a"),
+        ("allow r /**/a*; deny r /**/a", "hole in rule 2 read /a"),
         ("allow r /[xy]; deny r /[xy]", "hole in rule 2 read /x"),
         ("allow w /w/**; interrupt w /w/É*", "hole in rule 2 write /w/É"),
         ("interrupt r /w.d; deny r /w.d/key", "hole in rule 2 read /w.d/key"),
