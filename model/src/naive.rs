@@ -68,7 +68,8 @@ impl Pattern {
 
     /// Whether it starts by spelling out `path`, with no wildcard.
     pub fn spells(&self, path: &str) -> bool {
-        let is_plain = |segment: &&String| !segment.replace(r"\[", "").contains(['*', '?', '[']);
+        let is_plain =
+            |segment: &&String| !tokens(segment).any(|it| it.starts_with(['*', '?', '[']));
         self.choices.iter().any(|segments| {
             let mut plain = segments.iter().take_while(is_plain);
             names(path).iter().all(|name| plain.next().is_some_and(|it| self.fits_name(it, name)))
@@ -90,22 +91,20 @@ impl Pattern {
     }
 
     fn fits_name(&self, pattern: &str, name: &str) -> bool {
-        let Some((token, rest)) = split_first(pattern) else { return name.is_empty() };
+        let Some(token) = tokens(pattern).next() else { return name.is_empty() };
+        let rest = &pattern[token.len()..];
         let one = |accepts: &dyn Fn(char) -> bool, rest| {
-            split_first(name).is_some_and(|(c, name)| accepts(c) && self.fits_name(rest, name))
+            name.strip_prefix(accepts).is_some_and(|name| self.fits_name(rest, name))
         };
         match token {
-            '*' => self.fits_name(rest, name) || one(&|_| true, pattern),
-            '?' => one(&|_| true, rest),
-            '\\' => one(&|c| rest.starts_with(c), &rest[1..]),
-            '[' => {
-                let (class, rest) = rest.split_once(']').unwrap();
-                let after_itself = name.strip_prefix(&format!("[{class}]"));
-                one(&|c| is_in_class(class, c), rest)
+            "*" => self.fits_name(rest, name) || one(&|_| true, pattern),
+            "?" => one(&|_| true, rest),
+            _ if token.starts_with('[') => {
+                one(&|c| is_in_class(&token[1..token.len() - 1], c), rest)
                     || self.brackets_match_themselves
-                        && after_itself.is_some_and(|name| self.fits_name(rest, name))
+                        && name.strip_prefix(token).is_some_and(|name| self.fits_name(rest, name))
             }
-            _ => one(&|c| c == token, rest),
+            _ => one(&|c| token.ends_with(c), rest),
         }
     }
 }
@@ -118,23 +117,51 @@ fn is_in_class(class: &str, c: char) -> bool {
             [member, rest @ ..] => *member == c || lists(rest, c),
         }
     }
-    match &Vec::from_iter(class.chars())[..] {
+    match &Vec::from_iter(class.nfc())[..] {
         ['!' | '^', members @ ..] => !lists(members, c),
         members => lists(members, c),
     }
 }
 
-/// Expands the innermost braces first.
+/// Expands the first braces to close that have a comma. Other braces are plain text.
 fn expand(text: &str) -> Vec<String> {
-    let Some((before, rest)) = text.rsplit_once('{') else { return vec![text.into()] };
-    let (choices, after) = rest.split_once('}').unwrap();
-    choices.split(',').flat_map(|choice| expand(&format!("{before}{choice}{after}"))).collect()
+    let tokens = Vec::from_iter(tokens(text));
+    let mut open: Vec<Vec<usize>> = Vec::new();
+    for (at, &token) in tokens.iter().enumerate() {
+        match (token, open.last_mut()) {
+            ("{", _) => open.push(vec![at]),
+            (",", Some(cuts)) => cuts.push(at),
+            ("}", Some(cuts)) if cuts.len() > 1 => {
+                cuts.push(at);
+                let (before, after) = (&tokens[..cuts[0]], &tokens[at + 1..]);
+                let choose = |cut: &[usize]| [before, &tokens[cut[0] + 1..cut[1]], after].concat();
+                return cuts.windows(2).flat_map(|cut| expand(&choose(cut).concat())).collect();
+            }
+            ("}", _) => _ = open.pop(),
+            _ => {}
+        }
+    }
+    vec![text.into()]
+}
+
+/// Each is a character, an escape or a class. A class ends at the first `]` after its first member.
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let mut chars = text.char_indices();
+        let (at, last) = match chars.next()? {
+            (_, '\\') => chars.next()?,
+            (_, '[') => {
+                let first_member = 1 + usize::from(text[1..].starts_with(['!', '^']));
+                chars.skip(first_member).find(|&(_, c)| c == ']')?
+            }
+            first => first,
+        };
+        let token;
+        (token, text) = text.split_at(at + last.len_utf8());
+        Some(token)
+    })
 }
 
 fn names(path: &str) -> Vec<&str> {
-    path.split('/').filter(|name| !name.is_empty()).collect()
-}
-
-fn split_first(text: &str) -> Option<(char, &str)> {
-    text.chars().next().map(|c| (c, &text[c.len_utf8()..]))
+    path.split('/').filter(|name| !["", "."].contains(name)).collect()
 }

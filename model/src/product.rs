@@ -31,6 +31,9 @@ enum Store {
 }
 
 impl Product {
+    /// How far below its temporary folder a disk's root lies, so that links have room to climb.
+    pub const ROOT_DEPTH: usize = 3;
+
     /// Builds the model's layout, and fills it with the model's tree.
     pub fn new(model: &Model) -> Self {
         let mut stores = Vec::new();
@@ -67,6 +70,14 @@ impl Product {
             Action::Edit(edit) => block_on(edit.run(fs, call)).map(Reply::Edit),
             Action::Delete(delete) => block_on(delete.run(fs, call)).map(Reply::Delete),
         }
+    }
+
+    /// The roots of its disks, on the host.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.stores.iter().filter_map(|(_, store)| match store {
+            Store::Disk(root, _) => Some(&**root),
+            Store::State(_) => None,
+        })
     }
 
     /// What the backends really hold, hidden entries too.
@@ -127,8 +138,7 @@ fn open(backend: Backend) -> (Arc<dyn Filesystem>, Store) {
     }
     // Writes are synced, which costs nothing in memory.
     let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
-    // Links that climb out of the root still end inside the temporary folder.
-    let root = folder.path().join("outer/inner/root");
+    let root = folder.path().canonicalize().unwrap().join(["root"; Product::ROOT_DEPTH].join("/"));
     fs::create_dir_all(&root).unwrap();
     let disk = if backend == Backend::Disk { Disk::new(&root) } else { Disk::portable(&root) };
     (Arc::new(disk.unwrap()), Store::Disk(root, folder))

@@ -2,10 +2,10 @@
 
 use leashfs::{
     Operation, Policy, Rule,
-    pattern::{Pattern, PatternSet},
+    pattern::Pattern,
     strategies::{glob, path_near, pattern, policy},
 };
-use leashfs_model::{Rules, naive};
+use leashfs_model::{Rules, check_patterns};
 use proptest::{collection::vec, prelude::*};
 
 use crate::check;
@@ -18,38 +18,9 @@ fn patterns_agree_with_the_naive_matcher() {
         (Just(texts), Just(glob), vec(near, 8))
     });
     check(300, cases, |(texts, glob, paths)| {
-        let both = |real: fn(&str) -> leashfs::Result<Pattern>,
-                    naive: fn(&str) -> naive::Pattern,
-                    texts: &[String]| {
-            Vec::from_iter(texts.iter().map(|text| (real(text).unwrap(), naive(text))))
-        };
-        for pairs in [
-            both(Pattern::exact, naive::Pattern::exact, &texts),
-            both(Pattern::covering, naive::Pattern::covering, &texts),
-            both(Pattern::glob, naive::Pattern::glob, &[glob]),
-        ] {
-            let set = PatternSet::from_iter(pairs.iter().map(|(real, _)| (real, true)));
-            let any = |test: &dyn Fn(&naive::Pattern) -> bool| pairs.iter().any(|(_, it)| test(it));
-            for path in &paths {
-                let (at, text) =
-                    (path.names().fold(set.root(), |at, name| set.step(&at, name)), path.as_str());
-                assert_eq!(set.some_below(&at), any(&|it| it.matches_some_below(text)), "{path}");
-                assert_eq!(set.all_below(&at), any(&|it| it.matches_all_below(text)), "{path}");
-                for is_directory in [false, true] {
-                    assert_eq!(
-                        set.matched(&at, is_directory),
-                        any(&|it| it.matches(text, is_directory)),
-                        "{path}"
-                    );
-                    let (real, naive) = &pairs[0];
-                    assert_eq!(
-                        real.matches(path, is_directory),
-                        naive.matches(text, is_directory),
-                        "{path}"
-                    );
-                }
-            }
-        }
+        assert!(Pattern::glob(&glob).is_ok() && texts.iter().all(|it| Pattern::exact(it).is_ok()));
+        check_patterns(&Vec::from_iter(texts.iter().map(String::as_str)), &paths);
+        check_patterns(&[&glob], &paths);
     });
 }
 
