@@ -24,6 +24,6 @@ pub use case::{Case, Step, Tally};
 pub use layout::{Backend, Layout};
 pub use model::Model;
 pub use patterns::check_patterns;
-pub use product::Product;
+pub use product::{Product, temporary_folder};
 pub use reply::{Refusal, Reply};
 pub use rules::Rules;

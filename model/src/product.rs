@@ -136,12 +136,17 @@ fn open(backend: Backend) -> (Arc<dyn Filesystem>, Store) {
         let state = Arc::new(State::new());
         return (state.clone(), Store::State(state));
     }
-    // Writes are synced, which costs nothing in memory.
-    let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
-    let root = folder.path().canonicalize().unwrap().join(["root"; Product::ROOT_DEPTH].join("/"));
+    let folder = temporary_folder();
+    let root = folder.path().join(["root"; Product::ROOT_DEPTH].join("/"));
     fs::create_dir_all(&root).unwrap();
     let disk = if backend == Backend::Disk { Disk::new(&root) } else { Disk::portable(&root) };
     (Arc::new(disk.unwrap()), Store::Disk(root, folder))
+}
+
+/// A folder with no link in its path. It is in memory if possible, where a sync costs nothing.
+pub fn temporary_folder() -> TempDir {
+    let within = |folder: PathBuf| TempDir::new_in(folder.canonicalize()?);
+    within("/dev/shm".into()).or_else(|_| within(std::env::temp_dir())).unwrap()
 }
 
 impl Store {
