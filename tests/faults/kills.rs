@@ -3,7 +3,8 @@
 use std::{
     collections::BTreeMap,
     io::{BufRead, BufReader},
-    os::unix::process::ExitStatusExt,
+    os::unix::process::{CommandExt, ExitStatusExt},
+    path::Path,
     process::Command,
     thread,
     time::Duration,
@@ -15,7 +16,10 @@ use rustix::process::{Signal, getpid, kill_process};
 use crate::{
     hook::{self, SECOND},
     rounds,
-    support::{child::Child, *},
+    support::{
+        child::{Child, NOBODY},
+        *,
+    },
 };
 
 /// Starts a child, kills it `delay` after it prints `ack` for the `nth` time, and counts the acks.
@@ -144,7 +148,23 @@ fn all_or_nothing_any_next_call_undoes_an_undecided_delete() {
 fn a_leftover_that_another_user_planted_is_not_put_back() {
     let host = Host::with(&["ours/f", ".leashfs-tmp-0-aside/ours/planted"]);
     host.set_mode("", 0o1777);
-    std::os::unix::fs::chown(host.at(".leashfs-tmp-0-aside"), Some(65534), None).unwrap();
+    std::os::unix::fs::chown(host.at(".leashfs-tmp-0-aside"), Some(NOBODY), None).unwrap();
     assert_eq!(paths(&host.disk("").glob("*", "/").done()), ["/ours/f"]);
     host.disk("").delete("/ours").done();
+}
+
+#[test]
+#[ignore = "needs root, to act as two users"]
+fn only_the_user_who_was_killed_undoes_an_undecided_delete() {
+    let worker = Child::new(|root| match Path::new(root).join("d").exists() {
+        true => die_in_a_delete(root),
+        false => assert_eq!(paths(&Disk::new(root).unwrap().glob("*", "/").done()), ["/d/f"]),
+    });
+    let host = Host::with(&["d/f"]);
+    ["", "d"].iter().for_each(|dir| host.set_mode(dir, 0o777));
+    let as_nobody = || worker.command(host.at("").to_str().unwrap()).uid(NOBODY).spawn().unwrap();
+    assert_eq!(as_nobody().wait().unwrap().signal(), Some(9));
+    assert!(host.disk("").ls("/").done().items.is_empty());
+    child::finish(as_nobody());
+    assert_eq!(host.names(""), ["d"]);
 }

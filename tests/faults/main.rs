@@ -15,6 +15,7 @@ mod scarcity;
 #[allow(dead_code, reason = "the cases use the rest")]
 #[path = "../cases/support/mod.rs"]
 mod support;
+mod unpromised;
 
 /// How many rounds a test may add to its count while it waits for its race to happen.
 const PATIENCE: usize = 20_000;

@@ -40,7 +40,7 @@ impl Overlay {
     fn new() -> Self {
         let host = Arc::new(Host::with(&[]));
         // The temporary folder may itself be on an overlay, which can't be an upper layer.
-        let layers = Mounted::new("tmpfs", "size=16m", host.at("layers"));
+        let layers = Mounted::new("tmpfs", "size=16m,nr_inodes=1000", host.at("layers"));
         for n in 0..60 {
             host.write(&format!("layers/lower/d/{}/{}/{n}", n % 3, n % 4), n.to_string());
         }
@@ -117,12 +117,16 @@ fn all_or_nothing_on_an_overlay_when_killed_at_any_time() {
     println!("{kills} kills on an overlay: {half_moved} half moved, {deleted} deleted");
 }
 
+fn use_up_inodes(host: &Host, dir: &str) {
+    let refusal = (0..).find_map(|n| fs::write(host.at(&format!("{dir}/{n}")), "").err());
+    assert_eq!(refusal.unwrap().kind(), io::ErrorKind::StorageFull);
+}
+
 /// A small filesystem at `small` with a tree `d`, and no block or inode left.
 fn full(host: &Host) -> Mounted {
     let mounted = Mounted::new("tmpfs", "size=256k,nr_inodes=32", host.at("small"));
     plant(&host.disk("small"), &["/d/a", "/d/sub/b", "/f"]);
-    let refusal = (0..).find_map(|n| fs::write(host.at(&format!("small/{n}")), "").err());
-    assert_eq!(refusal.unwrap().kind(), io::ErrorKind::StorageFull);
+    use_up_inodes(host, "small");
     fs::write(host.at("small/0"), "x".repeat(1 << 20)).unwrap_err();
     mounted
 }
@@ -168,4 +172,27 @@ fn all_or_nothing_a_mount_point_or_an_immutable_file_stops_a_delete() {
     ioctl_setflags(&fixed, ioctl_getflags(&fixed).unwrap() | IFlags::IMMUTABLE).unwrap();
     assert_says(host.disk("").delete("/d/m/e").fails(Io), "nothing was deleted");
     assert_eq!(host.snapshot(""), before);
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn on_a_full_disk_a_kill_during_the_second_check_finishes_the_delete() {
+    let deleter = Child::new(|root| die_in_a_delete(root));
+    let host = Host::with(&[]);
+    let (mounted, disk) = (full(&host), host.disk("small"));
+    deleter.command(mounted.0.to_str().unwrap()).output().unwrap();
+    assert!(has_leftovers(&host, "small"));
+    disk.ls("/d").fails(NotFound);
+    disk.delete("/f").done();
+    assert!(!has_leftovers(&host, "small") && !host.at("small/d").exists());
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn on_a_full_overlay_a_lower_directory_is_not_deleted() {
+    let Overlay { host, .. } = &Overlay::new();
+    let before = host.snapshot("top");
+    use_up_inodes(host, "layers");
+    host.disk("top").delete("/d").fails(TooLarge);
+    assert_eq!(host.snapshot("top"), before);
 }

@@ -11,7 +11,7 @@ use std::{
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 
 const ORDER: &str = "LEASHFS_TEST_ORDER";
-const NOBODY: u32 = 65534;
+pub const NOBODY: u32 = 65534;
 
 /// Work for child processes.
 pub struct Child {
