@@ -46,7 +46,11 @@ pub(super) fn remove(call: &Call, place: &Place<'_>, check: &Check) -> Result<()
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
             ) =>
         {
-            parent.rename_new(name, parent, &SCRATCH)?;
+            match parent.rename_new(name, parent, &SCRATCH) {
+                // Overlayfs renames no directory of a lower layer, so there it does take room.
+                Err(refusal) if refusal.kind() == io::ErrorKind::CrossesDevices => Err(error)?,
+                renamed => renamed?,
+            }
             let put_back = |refusal| {
                 parent.rename_new(&SCRATCH, parent, name).map_or_else(Error::from, |()| refusal)
             };
