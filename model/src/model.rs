@@ -111,6 +111,9 @@ impl Model {
     }
 
     fn edit(&mut self, edit: &EditFile) -> Outcome {
+        if edit.old == edit.new {
+            return Err(InvalidArgument.into());
+        }
         let (place, mode) = self.place_for_file(Access::Edit, &edit.path)?;
         let readable = self.judge(Access::Read, &place, false);
         let approval = self.touch([(place.clone(), mode)]);
