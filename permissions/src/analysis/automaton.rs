@@ -50,6 +50,9 @@ enum Test<'a> {
 /// What examples are made of, where the patterns leave a choice.
 const FILLERS: &str = "abcdefghijklmnopqrstuvwxyz0123456789_-日";
 
+/// Letters that are one character in one pass and two in the other, so that `?` matches in only one.
+const UNEVEN_LETTERS: [&str; 2] = ["ß", "u\u{306}"];
+
 impl<'a> Automaton<'a> {
     pub fn new(region: &Region<'a>, is_directory: bool) -> Self {
         let shapes = || region.inside.iter().chain(&region.outside);
@@ -90,7 +93,7 @@ impl<'a> Automaton<'a> {
             match self.step(at).folds {
                 false => self.advance(&mut next, at, c),
                 true if c.is_ascii() => self.advance(&mut next, at, c.to_ascii_lowercase()),
-                true => next.extend(self.after_folding(at, c)),
+                true => next.extend(self.after_letter(at, &c.to_string())),
             }
         }
         next.sort_unstable();
@@ -98,9 +101,23 @@ impl<'a> Automaton<'a> {
         next
     }
 
-    /// One character may fold to several.
-    fn after_folding(&self, at: u32, c: char) -> State {
-        fold(&c.to_string()).chars().fold(State::from_slice(&[at]), |state, c| {
+    /// The ways to go on from `state` that [`choices`](Self::choices) lacks, and where they lead.
+    pub fn uneven_choices(&self, state: &State) -> impl Iterator<Item = (&'static str, State)> {
+        let counts = |&at: &u32| matches!(self.step(at).test, Test::Class(class) if class.negated);
+        let matters = self.mixes_cases && state.iter().any(counts);
+        UNEVEN_LETTERS.into_iter().filter(move |_| matters).map(|letter| {
+            let mut next =
+                State::from_iter(state.iter().flat_map(|&at| self.after_letter(at, letter)));
+            next.sort_unstable();
+            next.dedup();
+            (letter, next)
+        })
+    }
+
+    /// Folding may change the number of characters.
+    fn after_letter(&self, at: u32, letter: &str) -> State {
+        let letter = if self.step(at).folds { fold(letter) } else { letter.into() };
+        letter.chars().fold(State::from_slice(&[at]), |state, c| {
             let mut next = State::new();
             state.iter().for_each(|&at| self.advance(&mut next, at, c));
             next

@@ -30,6 +30,22 @@ impl Name {
     }
 }
 
+/// What lies between two states.
+#[derive(Clone, Copy)]
+enum Letter {
+    Char(char),
+    Uneven(&'static str),
+}
+
+impl Letter {
+    fn text(self) -> String {
+        match self {
+            Self::Char(c) => c.into(),
+            Self::Uneven(text) => text.into(),
+        }
+    }
+}
+
 impl Region<'_> {
     pub fn shortest(&self, is_directory: bool, budget: &mut Budget) -> Answer<Option<VPath>> {
         let automaton = Automaton::new(self, is_directory);
@@ -37,22 +53,26 @@ impl Region<'_> {
         if is_directory && automaton.accepts(&automaton.start) {
             return Ok(Some(VPath::root()));
         }
-        // Each entry has the index of the one before it, and the character between them.
-        let mut queue = vec![(automaton.start.clone(), Name::Root, 0, '/')];
+        // Each entry has the index of the one before it, and the letter between them.
+        let mut queue = vec![(automaton.start.clone(), Name::Root, 0, Letter::Char('/'))];
         let (mut seen, mut at) = (FxHashSet::default(), 0);
         while let Some((state, name, ..)) = queue.get(at).cloned() {
             if name == Name::Proper && automaton.accepts(&state) {
                 let trail = std::iter::successors(Some(at), |&at| Some(queue[at].2));
-                let chars = Vec::from_iter(trail.take_while(|&at| at > 0).map(|at| queue[at].3));
-                let path = VPath::parse(&String::from_iter(chars.iter().rev()));
+                let letters = Vec::from_iter(trail.take_while(|&at| at > 0).map(|at| queue[at].3));
+                let path =
+                    VPath::parse(&String::from_iter(letters.iter().rev().map(|it| it.text())));
                 return path.map(Some).map_err(|_| Undecided);
             }
-            for c in automaton.choices(&state) {
-                let Some(name) = name.after(c) else { continue };
+            let plain = automaton.choices(&state).into_iter().filter_map(|c| {
+                Some((Letter::Char(c), name.after(c)?, automaton.after(&state, c)))
+            });
+            let uneven = automaton.uneven_choices(&state);
+            let uneven = uneven.map(|(text, next)| (Letter::Uneven(text), Name::Proper, next));
+            for (letter, name, next) in plain.chain(uneven) {
                 budget.spend(state.len() + 1)?;
-                let next = automaton.after(&state, c);
                 if automaton.is_alive(&next) && seen.insert((next.clone(), name)) {
-                    queue.push((next, name, at, c));
+                    queue.push((next, name, at, letter));
                 }
             }
             at += 1;

@@ -76,6 +76,11 @@ fn warnings() {
         ("allow r /w/**; deny r /**/.env", "overlap in rule 2 read /w/.env"),
         ("allow r /**/*.md; deny r /secrets", "overlap in rule 2 read /secrets/a.md"),
         ("allow r /s/**; deny r /s", "overlap in rule 2 read /s"),
+        // The second rule is not useless: a letter can be two characters until it is folded.
+        (
+            "allow d /?/?; deny d /A; deny w /a",
+            "overlap in rule 2 delete /A/a; overlap in rule 3 delete /a/a",
+        ),
         ("deny r /a; deny r /a", "useless in rule 2 read /a"),
         ("deny r /a; deny r /A", "useless in rule 2 read /A"),
         ("deny r /a/x; deny r /a/**", "useless in rule 1 read /a/x"),
