@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Kind, Result, VPath};
+use crate::{Metadata, Result, VPath};
 
 /// One change, for [`Filesystem::apply`](crate::Filesystem::apply).
 #[derive(Clone)]
@@ -61,12 +61,12 @@ impl<'a> From<Option<&'a [u8]>> for Before<'a> {
 }
 
 /// One entry of the tree that a change affects.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Affected {
     /// Its path, with the path of the change as the root.
     pub path: VPath,
-    /// What it is.
-    pub kind: Kind,
+    /// What it is. A file's size and time let an approval notice that it has changed.
+    pub metadata: Metadata,
 }
 
 type CheckFn = dyn Fn(&[Affected]) -> Result<()> + Send + Sync;
@@ -96,5 +96,11 @@ impl Version {
     /// The version of a file that holds `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         Self(blake3::hash(bytes).to_string())
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
     }
 }

@@ -36,6 +36,10 @@ pub enum ErrorKind {
     Denied,
     /// A person must approve the call. [`Error::guarded`] lists what it would touch.
     ApprovalRequired,
+    /// A person rejected the call.
+    Rejected,
+    /// The thread has no request to resume, or has one in the way.
+    WrongThread,
     /// The text to replace is not in the file.
     NoMatch,
     /// The text to replace is in the file more than once.
@@ -87,6 +91,8 @@ pub struct Error {
     guarded: Vec<Guarded>,
     #[serde(skip)]
     if_hidden: Option<Box<Self>>,
+    #[serde(skip)]
+    rule: Option<Box<str>>,
 }
 
 impl Error {
@@ -100,6 +106,7 @@ impl Error {
             link: None,
             guarded: Vec::new(),
             if_hidden: None,
+            rule: None,
         }
     }
 
@@ -188,6 +195,12 @@ impl Error {
         if self.path.is_some() { self } else { self.at(path) }
     }
 
+    /// Notes which rule refused or paused the call.
+    #[must_use]
+    pub fn by_rule(self, name: &str) -> Self {
+        Self { rule: Some(name.into()), ..self }
+    }
+
     /// Replaces the reason.
     #[must_use]
     pub fn because(self, reason: impl Into<String>) -> Self {
@@ -242,6 +255,11 @@ impl Error {
     /// The message without the path.
     pub fn reason(&self) -> &str {
         &self.reason
+    }
+
+    /// The name of the rule that refused or paused the call, if one did.
+    pub fn rule(&self) -> Option<&str> {
+        self.rule.as_deref().or(self.guarded.first().map(|guarded| guarded.rule.as_str()))
     }
 
     /// The link behind an [`ErrorKind::Link`].

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Change, Error, Result, VPath, Visitor};
+use crate::{Call, Change, Error, Event, Moment, Result, VPath, Visitor};
 
 /// The primitives that backends, composites and guards share, so that they nest.
 /// [`Operations`](crate::Operations) builds ls, read, glob, grep, write, edit and delete on them.
@@ -39,6 +39,12 @@ pub trait Filesystem: Send + Sync {
     /// Makes one change at `path`.
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()>;
 
+    /// Hears of an operation before and after it runs, and may refuse it. A backend need not
+    /// listen. A wrapper passes it on, so that the hooks of the guards below run.
+    async fn notify(&self, _event: &Event, _moment: Moment<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// Where things are. A backend is one mount, at `/`.
     fn mounts(&self) -> Vec<Mount> {
         vec![Mount::default()]
@@ -64,6 +70,10 @@ impl<T: Filesystem + ?Sized> Filesystem for Arc<T> {
         (**self).apply(call, path, change).await
     }
 
+    async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {
+        (**self).notify(event, moment).await
+    }
+
     fn mounts(&self) -> Vec<Mount> {
         (**self).mounts()
     }
@@ -78,6 +88,8 @@ pub struct Mount {
     pub host: Option<PathBuf>,
     /// Whether it can execute commands, which no path rule can fence.
     pub executes: bool,
+    /// Whether a guard above it has rules that can ask for an approval.
+    pub pauses: bool,
 }
 
 /// What an entry is.

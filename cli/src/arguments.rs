@@ -19,6 +19,12 @@ pub struct Arguments {
     /// With no configuration, the folder to mount at / under the starter rules [default: .]
     #[arg(long, global = true, value_name = "DIR", conflicts_with = "config")]
     pub root: Option<PathBuf>,
+    /// Act as this subagent of the configuration
+    #[arg(long, global = true, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// The thread on which a paused call waits [default: default]
+    #[arg(long, global = true, value_name = "ID")]
+    pub thread: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -56,6 +62,16 @@ pub enum Command {
         #[arg(value_name = "JSON")]
         arguments: String,
     },
+    /// Show the calls that wait for a person
+    Pending,
+    /// Answer the calls that wait on a thread
+    Resume {
+        /// Such as {"decisions": [{"type": "approve"}]}, or - for standard input [default: ask at the terminal]
+        #[arg(value_name = "JSON")]
+        answer: Option<String>,
+    },
+    /// Drop what a thread holds, unrun, as after a resume that was killed
+    Forget,
     /// Print the tools' names, descriptions and JSON Schemas
     Tools,
     /// Write a leashfs.toml with the starter rules

@@ -8,23 +8,25 @@ use std::{
 
 use leashfs::{
     Config, Error, ErrorKind, Result, limits,
-    tools::{Payload, Toolbox},
+    tools::{Payload, ToolCall, with_nearest_word},
 };
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::json;
 
 use crate::{
-    Status,
+    Status, approval,
     arguments::{Arguments, Command},
     check,
-    console::Console,
+    console::{Audience, Console},
     explain,
 };
 
-/// People get whole listings. This only keeps a file of one endless line out of memory.
-const BUDGET_FOR_PEOPLE: usize = 256 << 20;
-
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> {
-    let config = || load(&arguments);
+    let config = || {
+        load(&arguments)
+            .and_then(|config| config.ensure_gates_fit_the_file_tools().map(|()| config))
+    };
+    let agent = arguments.agent.as_deref();
     let (tool, json) = match &arguments.command {
         Command::Ls(ls) => ("ls", json!(ls)),
         Command::Read(read) => ("read_file", json!(read)),
@@ -36,23 +38,41 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> 
             "write_file",
             json!({"file_path": file_path, "content": Payload::from(text_or_input(content.as_deref().unwrap_or("-"))?)}),
         ),
-        Command::Call { tool, arguments } => {
-            let replied =
-                Toolbox::new(config()?.guard()?).call(tool, &parse_json(arguments)?).await;
-            return Ok(console.as_for_a_model(&replied));
+        Command::Call { tool, arguments: json } => {
+            let Some(json) = parse_json(json, console)? else { return Ok(Status::BadUsage) };
+            return approval::call(
+                &config()?,
+                &arguments,
+                ToolCall::new(tool, json),
+                Audience::Model,
+                console,
+            )
+            .await;
         }
-        Command::Tools => return Ok(console.json(&Toolbox::new(config()?.guard()?).definitions())),
+        Command::Resume { answer: None } => {
+            return approval::resume(&config()?, &arguments, None, console).await;
+        }
+        Command::Resume { answer: Some(json) } => {
+            let Some(answer) = parse_json(json, console)? else { return Ok(Status::BadUsage) };
+            return approval::resume(&config()?, &arguments, Some(answer), console).await;
+        }
+        Command::Pending => return approval::pending(&config()?, &arguments, console).await,
+        Command::Forget => return approval::forget(&config()?, &arguments, console).await,
+        Command::Tools => {
+            return Ok(
+                console.json(&config()?.agent(agent)?.caller_holds_plans().build()?.definitions())
+            );
+        }
         Command::Init => return init(&arguments, console),
         Command::Check { against } => {
             return check::run(&config()?, against.as_deref(), console).await;
         }
         Command::Explain { operation, path } => {
-            return explain::run(&config()?, *operation, path, console).await;
+            return explain::run(config()?.builder_for(agent)?, *operation, path, console).await;
         }
     };
-    let reply =
-        Toolbox::new(config()?.guard()?).with_budget(BUDGET_FOR_PEOPLE).call(tool, &json).await?;
-    Ok(console.outcome(&reply.outcome))
+    approval::call(&config()?, &arguments, ToolCall::new(tool, json), Audience::Person, console)
+        .await
 }
 
 fn load(arguments: &Arguments) -> Result<Config> {
@@ -86,13 +106,19 @@ fn init(arguments: &Arguments, console: &mut Console) -> Result<Status> {
         .report(&json!({"path": file.to_string_lossy()}), &format!("Wrote {}.", file.display())))
 }
 
-fn parse_json(argument: &str) -> Result<Value> {
+/// `None` once it has said what is wrong with the JSON.
+fn parse_json<T: DeserializeOwned>(argument: &str, console: &mut Console) -> Result<Option<T>> {
     let bytes = text_or_input(argument)?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => serde_json::from_str(&text)
-            .map_err(|error| bad_usage(format!("that is not JSON: {error}"))),
-        _ => Err(bad_usage("that JSON is not UTF-8".into())),
-    }
+    let cause = match encoding_rs::UTF_8.decode(&bytes) {
+        (_, _, true) => "that JSON is not UTF-8".into(),
+        (text, ..) => match serde_json::from_str(&text) {
+            Ok(value) => return Ok(Some(value)),
+            Err(error) if error.is_data() => with_nearest_word(&error.to_string()),
+            Err(error) => format!("that is not JSON: {error}"),
+        },
+    };
+    console.error(&Error::new(ErrorKind::InvalidArgument, cause));
+    Ok(None)
 }
 
 fn text_or_input(argument: &str) -> Result<Vec<u8>> {

@@ -9,10 +9,10 @@ use std::{
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use leashfs::{
-    Error, ErrorKind, Kind, Result,
+    Error, ErrorKind, Kind,
     ops::Line,
     printable,
-    tools::{Outcome, Reply, Row},
+    tools::{Interrupt, Outcome, Row, ToolResult},
 };
 use serde::Serialize;
 use serde_json::json;
@@ -24,6 +24,13 @@ const DIRECTORY: Style = AnsiColor::Blue.on_default().bold();
 const NUMBER: Style = AnsiColor::Green.on_default();
 const NOTICE: Style = Style::new().dimmed();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
+
+/// Whom a result is printed for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Person,
+    Model,
+}
 
 pub struct Console {
     out: BufWriter<StdoutLock<'static>>,
@@ -46,31 +53,67 @@ impl Console {
         }
     }
 
-    pub fn outcome(&mut self, outcome: &Outcome) -> Status {
+    /// Whether a person is watching, and could answer a question.
+    pub fn can_ask(&self) -> bool {
+        self.is_terminal && io::stderr().is_terminal() && !self.wants_json
+    }
+
+    pub fn results(&mut self, results: &[ToolResult], audience: Audience) -> Status {
+        for result in results {
+            match (&result.error, &result.outcome, audience) {
+                (Some(error), ..) if self.wants_json || audience == Audience::Person => {
+                    self.error(error)
+                }
+                (_, Some(outcome), Audience::Person) => self.outcome(outcome),
+                (_, outcome, _) => self
+                    .report(&json!({"text": result.content, "result": outcome}), &result.content),
+            };
+        }
+        if results.iter().any(|result| result.error.is_some()) {
+            Status::Failed
+        } else {
+            Status::Done
+        }
+    }
+
+    /// The guarded paths go to standard error, because standard output may go to a model.
+    pub fn paused(&mut self, json: &impl Serialize, interrupt: &Interrupt, thread: &str) -> Status {
+        self.report(
+            json,
+            "Paused: a person must approve this call before it runs. Nothing was changed.",
+        );
+        if !self.wants_json {
+            for request in &interrupt.action_requests {
+                self.aside(NOTICE, &request.description);
+                request
+                    .guarded
+                    .iter()
+                    .for_each(|path| self.aside(NOTICE, &format!("  touches {path}")));
+            }
+            self.aside(
+                NOTICE,
+                &format!(
+                    "It waits on the thread `{}`: see `leashfs pending` and `leashfs resume`.",
+                    printable(thread)
+                ),
+            );
+        }
+        Status::Paused
+    }
+
+    fn outcome(&mut self, outcome: &Outcome) -> Status {
         if self.wants_json {
             return self.json(outcome);
         }
         outcome.rows().for_each(|row| self.row(row));
-        let is_a_change =
-            matches!(outcome, Outcome::Written(_) | Outcome::Edited(_) | Outcome::Deleted(_));
+        let is_the_result = matches!(
+            outcome,
+            Outcome::Written(_) | Outcome::Edited(_) | Outcome::Deleted(_) | Outcome::Text { .. }
+        );
         for notice in outcome.notices() {
-            if is_a_change { self.text(&notice) } else { self.aside(NOTICE, &notice) }
+            if is_the_result { self.text(&notice) } else { self.aside(NOTICE, &notice) }
         }
         Status::Done
-    }
-
-    pub fn as_for_a_model(&mut self, replied: &Result<Reply>) -> Status {
-        match replied {
-            Ok(reply) => self.report(
-                &json!({"text": reply.to_string(), "result": reply.outcome}),
-                &reply.to_string(),
-            ),
-            Err(error) if self.wants_json => self.error(error),
-            Err(error) => {
-                self.text(&format!("Error: {error}"));
-                self.guarded(error)
-            }
-        }
     }
 
     /// Prints one of two forms of the same thing.
@@ -104,13 +147,11 @@ impl Console {
 
     pub fn error(&mut self, error: &Error) -> Status {
         if self.wants_json {
-            let described =
-                json!({"kind": error.kind(), "path": error.path(), "message": error.to_string()});
-            self.json(&json!({"error": described, "guarded": error.guarded()}));
-            return status_of(error);
+            self.json(&json!({"error": {"kind": error.kind(), "path": error.path(), "message": error.to_string()}}));
+        } else {
+            self.aside(ERROR, &format!("error: {error}"));
         }
-        self.aside(ERROR, &format!("error: {error}"));
-        self.guarded(error)
+        if error.kind() == ErrorKind::InvalidConfig { Status::BadUsage } else { Status::Failed }
     }
 
     /// A reader that has closed the pipe has had enough, which is no failure.
@@ -122,13 +163,6 @@ impl Console {
             }
             _ => status,
         }
-    }
-
-    fn guarded(&mut self, error: &Error) -> Status {
-        for guarded in error.guarded() {
-            self.aside(NOTICE, &format!("{} is guarded by {}", guarded.path, guarded.rule));
-        }
-        status_of(error)
     }
 
     fn row(&mut self, row: Row<'_>) {
@@ -189,15 +223,7 @@ fn json_escaped(c: char) -> String {
     if printable(&text) == text { text } else { format!("\\u{:04x}", u32::from(c)) }
 }
 
-fn status_of(error: &Error) -> Status {
-    match error.kind() {
-        ErrorKind::ApprovalRequired => Status::Paused,
-        ErrorKind::InvalidConfig => Status::BadUsage,
-        _ => Status::Failed,
-    }
-}
-
-struct Painted<T>(Style, T);
+pub struct Painted<T>(pub Style, pub T);
 
 impl<T: Display> Display for Painted<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

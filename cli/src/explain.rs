@@ -1,18 +1,18 @@
 //! `leashfs explain`.
 
-use leashfs::{Access, Config, Explanation, Result, Rule};
+use leashfs::{Access, Explanation, GuardBuilder, Result, Rule};
 use serde_json::json;
 
 use crate::{Status, console::Console};
 
 pub async fn run(
-    config: &Config,
+    guard: GuardBuilder,
     access: Access,
     path: &str,
     console: &mut Console,
 ) -> Result<Status> {
     // A hole is just when people ask why.
-    let guard = config.builder().allow_holes().build()?;
+    let guard = guard.allow_holes().build()?;
     let Explanation { mode, rule, overridden, .. } = guard.explain(access, &path.parse()?).await?;
     let verdict = match &rule {
         Some(rule) => format!("{mode} by {}", cite(rule)),

@@ -1,10 +1,12 @@
 //! The `leashfs` command.
 
+mod approval;
 mod arguments;
 mod check;
 mod commands;
 mod console;
 mod explain;
+mod prompt;
 
 use std::process::ExitCode;
 

@@ -1,5 +1,6 @@
 //! Building a stack from `leashfs.toml`.
 
+mod agents;
 mod check;
 mod draw;
 mod source;
@@ -14,10 +15,11 @@ use toml::Spanned;
 
 pub use self::check::Findings;
 use self::{
+    agents::Subagent,
     source::Source,
-    tables::{Backend, MountTable, Tables},
+    tables::{Backend, Gates, MountTable, Tables},
 };
-use crate::{Composite, Disk, Filesystem, Guard, GuardBuilder, Policy, Result, State};
+use crate::{Composite, Disk, Filesystem, Guard, GuardBuilder, Policy, Result, State, tools::Gate};
 
 /// Mounts and rules, as a `leashfs.toml` gives them.
 ///
@@ -32,6 +34,11 @@ use crate::{Composite, Disk, Filesystem, Guard, GuardBuilder, Policy, Result, St
 pub struct Config {
     mounts: Composite,
     policy: Policy,
+    gates: Gates,
+    subagents: Vec<Subagent>,
+    audit: Option<PathBuf>,
+    /// The file, or the folder under the starter rules. Each has paused calls of its own.
+    identity: PathBuf,
     allows_holes: bool,
     source: Arc<Source>,
     /// The configuration that this run reads, and those that a later run might.
@@ -63,11 +70,8 @@ impl Config {
     /// Mounts `folder` at `/` under the [starter](Self::STARTER) rules.
     pub fn starter(folder: impl AsRef<Path>) -> Result<Self> {
         let source = Source::new("the starter rules".into(), Self::STARTER.into());
-        Self::new(
-            &source,
-            &Tables::parse(&source)?,
-            Composite::new().mount("/", Disk::new(folder)?)?,
-        )
+        let mounts = Composite::new().mount("/", Disk::new(&folder)?)?;
+        Self::new(&source, &Tables::parse(&source)?, mounts, folder.as_ref().canonicalize()?)
     }
 
     fn from_file(file: &Path, confined: bool) -> Result<Self> {
@@ -80,12 +84,21 @@ impl Config {
         let mounts = tables.mount.iter().try_fold(Composite::new(), |mounts, table| {
             mount(mounts, table, &source, &folder, confined)
         })?;
-        let mut config = Self::new(&source, &tables, mounts)?;
+        let mut config = Self::new(
+            &source,
+            &tables,
+            mounts,
+            folder.canonicalize()?.join(file.file_name().unwrap_or_default()),
+        )?;
+        config.audit = tables
+            .audit
+            .map(|audit| audit_log(&audit.path, &source, &folder, confined))
+            .transpose()?;
         config.own_files.push(std::path::absolute(file)?);
         Ok(config)
     }
 
-    fn new(source: &Source, tables: &Tables, mounts: Composite) -> Result<Self> {
+    fn new(source: &Source, tables: &Tables, mounts: Composite, identity: PathBuf) -> Result<Self> {
         let folders = mounts
             .mounts()
             .into_iter()
@@ -95,6 +108,10 @@ impl Config {
         Ok(Self {
             mounts,
             policy: tables::policy(source, &tables.rule)?,
+            gates: tables.interrupt_on.clone(),
+            subagents: Subagent::all(source, tables)?,
+            audit: None,
+            identity,
             allows_holes: tables.allow_holes,
             source: Arc::new(source.clone()),
             own_files,
@@ -106,17 +123,49 @@ impl Config {
         &self.policy
     }
 
-    /// The mounts behind the rules. The configuration can't be changed through it.
+    /// The mounts behind the rules. leashfs's own files can't be changed through it.
+    /// Fails if `interrupt_on` gates a tool, because only an [`agent`](Self::agent) would heed that.
     pub fn guard(&self) -> Result<Guard> {
+        if let Some((tool, _)) = self.gates.iter().find(|(_, gate)| **gate != Gate::Open) {
+            return Err(self.source.error(
+                tool.span(),
+                "a bare guard would ignore this gate; build an agent from the configuration",
+            ));
+        }
         self.builder().build()
     }
 
-    /// What [`guard`](Self::guard) builds, for those who would add to it.
+    /// The mounts and rules alone, for those who would add to them.
     pub fn builder(&self) -> GuardBuilder {
         let builder = Guard::builder(self.mounts.clone()).policy(self.policy.clone());
         let builder = if self.allows_holes { builder.allow_holes() } else { builder };
+        let builder = self.audit.iter().fold(builder, GuardBuilder::audit);
+        let builder = agents::state_folder().into_iter().fold(builder, GuardBuilder::conceal);
         self.own_files.iter().fold(builder, |builder, file| builder.protect(file))
     }
+}
+
+const UNTRUSTED: &str =
+    "this lies outside the file's own folder; if you trust the file, name it with --config";
+
+fn audit_log(
+    path: &Spanned<PathBuf>,
+    source: &Source,
+    folder: &Path,
+    confined: bool,
+) -> Result<PathBuf> {
+    let given = folder.join(path.get_ref());
+    let (Some(Ok(parent)), Some(name)) =
+        (given.parent().map(Path::canonicalize), given.file_name())
+    else {
+        return Err(
+            source.error(path.span(), "the audit log must be a file in a folder that exists")
+        );
+    };
+    if confined && !parent.starts_with(folder.canonicalize()?) {
+        return Err(source.error(path.span(), UNTRUSTED));
+    }
+    Ok(parent.join(name))
 }
 
 fn mount(
@@ -140,8 +189,7 @@ fn mount(
             let (own, hosts) =
                 (folder.canonicalize()?, disk.mounts().into_iter().filter_map(|mount| mount.host));
             if confined && hosts.into_iter().any(|host| !host.starts_with(&own)) {
-                let cause = "this root lies outside the file's own folder; if you trust the file, name it with --config";
-                return Err(source.error(root.span(), cause));
+                return Err(source.error(root.span(), UNTRUSTED));
             }
             mounts.mount(path.get_ref(), disk)
         }

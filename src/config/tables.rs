@@ -1,12 +1,15 @@
 //! The tables of `leashfs.toml`.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::source::Source;
-use crate::{Mode, Operation, Origin, Policy, Result, Rule, tools::with_nearest_word};
+use crate::{
+    Mode, Operation, Origin, Policy, Result, Rule,
+    tools::{Gate, with_nearest_word},
+};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a leashfs configuration")]
@@ -17,6 +20,28 @@ pub(super) struct Tables {
     pub mount: Vec<Spanned<MountTable>>,
     #[serde(default)]
     pub rule: Vec<Spanned<RuleTable>>,
+    #[serde(default)]
+    pub interrupt_on: Gates,
+    #[serde(default)]
+    pub agent: BTreeMap<String, AgentTable>,
+    pub audit: Option<AuditTable>,
+}
+
+pub(super) type Gates = BTreeMap<Spanned<String>, Gate>;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an [agent.NAME] table")]
+pub(super) struct AgentTable {
+    pub rule: Option<Vec<Spanned<RuleTable>>>,
+    pub interrupt_on: Option<Gates>,
+    #[serde(default)]
+    pub narrow: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an [audit] table with a `path`")]
+pub(super) struct AuditTable {
+    pub path: Spanned<PathBuf>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Definition {
     /// The name that the model calls.
-    pub name: &'static str,
+    pub name: String,
     /// What it does, written for the model.
     pub description: String,
     /// The JSON Schema of its arguments: a flat object of plain types, which strict clients accept.
@@ -14,7 +14,8 @@ pub struct Definition {
 }
 
 impl Definition {
-    pub(crate) fn of<Arguments: JsonSchema>(name: &'static str) -> Self {
+    /// The tool whose arguments are this struct. Its doc comments are the descriptions.
+    pub fn of<Arguments: JsonSchema>(name: &str) -> Self {
         let mut parameters = std::mem::take(schemars::schema_for!(Arguments).ensure_object());
         parameters.retain(|key, _| !matches!(key.as_str(), "$schema" | "title"));
         let description =
@@ -29,6 +30,6 @@ impl Definition {
                 property["type"] = types[0].clone();
             }
         }
-        Self { name, description: description.unwrap_or_default(), parameters }
+        Self { name: name.into(), description: description.unwrap_or_default(), parameters }
     }
 }

@@ -35,6 +35,11 @@ pub enum Outcome {
     Found(Results<VPath>),
     /// Of `grep`.
     Matched(Results<FileMatches>),
+    /// Of a framework's own tool, or of a person who answered in a tool's place.
+    Text {
+        /// What the model gets.
+        text: String,
+    },
 }
 
 /// A call that succeeded. Its `Display` is the text for the model, within the toolbox's budget.
@@ -89,6 +94,7 @@ impl Outcome {
             Self::Listed(listed) => shortfalls(listed, "The directory is empty."),
             Self::Found(found) => shortfalls(found, "No files match."),
             Self::Matched(matched) => shortfalls(matched, "No matches."),
+            Self::Text { text } => vec![text.clone()],
             Self::Read(Content::Text(text)) => extent(text),
             Self::Read(Content::Binary { media_type: "application/octet-stream", size }) => {
                 vec![format!(

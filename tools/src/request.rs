@@ -1,6 +1,6 @@
 //! From a tool's name and JSON to the operation that it stands for.
 
-use leashfs_backends::{Call, Error, ErrorKind, Filesystem, Result, VPath, ops};
+use leashfs_backends::{Call, Error, ErrorKind, Event, Filesystem, Result, VPath, ops};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -20,33 +20,66 @@ pub(crate) enum Request {
     Grep(ops::Grep),
 }
 
-pub(crate) struct Tool {
+pub(crate) struct FileTool {
     pub name: &'static str,
-    pub define: fn(&'static str) -> Definition,
-    parse: fn(&Value, usize) -> Result<Request>,
+    pub define: fn(&str) -> Definition,
+    /// Asks for no more than a reply of that many bytes can show.
+    pub parse: fn(&Value, usize) -> Result<Request>,
 }
 
-pub(crate) const TOOLS: &[Tool] = &[
-    Tool { name: "ls", define: Definition::of::<arguments::Ls>, parse: ls },
-    Tool { name: "read_file", define: Definition::of::<arguments::ReadFile>, parse: read_file },
-    Tool { name: "write_file", define: Definition::of::<arguments::WriteFile>, parse: write_file },
-    Tool { name: "edit_file", define: Definition::of::<arguments::EditFile>, parse: edit_file },
-    Tool { name: "delete", define: Definition::of::<arguments::Delete>, parse: delete },
-    Tool { name: "glob", define: Definition::of::<arguments::Glob>, parse: glob },
-    Tool { name: "grep", define: Definition::of::<arguments::Grep>, parse: grep },
+pub(crate) const FILE_TOOLS: &[FileTool] = &[
+    FileTool { name: "ls", define: Definition::of::<arguments::Ls>, parse: ls },
+    FileTool { name: "read_file", define: Definition::of::<arguments::ReadFile>, parse: read_file },
+    FileTool {
+        name: "write_file",
+        define: Definition::of::<arguments::WriteFile>,
+        parse: write_file,
+    },
+    FileTool { name: "edit_file", define: Definition::of::<arguments::EditFile>, parse: edit_file },
+    FileTool { name: "delete", define: Definition::of::<arguments::Delete>, parse: delete },
+    FileTool { name: "glob", define: Definition::of::<arguments::Glob>, parse: glob },
+    FileTool { name: "grep", define: Definition::of::<arguments::Grep>, parse: grep },
 ];
 
 impl Request {
-    /// The operation, asking for no more than a reply of `budget` bytes can show.
-    pub fn parse(name: &str, arguments: &Value, budget: usize) -> Result<Self> {
-        let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else {
-            let known: Vec<_> = TOOLS.iter().map(|tool| format!("`{}`", tool.name)).collect();
-            return Err(invalid(with_nearest_word(&format!(
-                "unknown tool `{name}`, expected one of {}",
-                known.join(", ")
-            ))));
+    pub fn event(&self) -> Event {
+        match self {
+            Self::Ls(ls) => ls.event(),
+            Self::Read(read) => read.event(),
+            Self::Write(write) => write.event(),
+            Self::Edit(edit) => edit.event(),
+            Self::Delete(delete) => delete.event(),
+            Self::Glob(glob) => glob.event(),
+            Self::Grep(grep) => grep.event(),
+        }
+    }
+
+    pub fn is_a_change(&self) -> bool {
+        matches!(self, Self::Write(_) | Self::Edit(_) | Self::Delete(_))
+    }
+
+    /// Touches what [`run`](Self::run) would. A search does so with no results and no file read.
+    pub async fn rehearse(&self, fs: &dyn Filesystem, call: &Call) -> Result<()> {
+        let (pattern, path, include_ignored) = match self {
+            Self::Glob(glob) => (glob.pattern.as_str(), &glob.path, glob.include_ignored),
+            Self::Grep(grep) => {
+                (grep.glob.as_deref().unwrap_or("**"), &grep.path, grep.include_ignored)
+            }
+            _ => return self.run(fs, call).await.map(drop),
         };
-        (tool.parse)(arguments, budget)
+        let selection =
+            ops::Glob { include_ignored, max_count: 0, ..ops::Glob::new(pattern, path.clone()) };
+        match selection.run(fs, call).await {
+            Err(error)
+                if error.kind() == ErrorKind::NotADirectory && matches!(self, Self::Grep(_)) =>
+            {
+                ops::ReadBytes { length: 0, ..ops::ReadBytes::new(path.clone()) }
+                    .run(fs, call)
+                    .await
+                    .map(drop)
+            }
+            selected => selected.map(drop),
+        }
     }
 
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Outcome> {

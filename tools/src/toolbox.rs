@@ -3,13 +3,10 @@ use std::sync::Arc;
 use leashfs_backends::{Call, Filesystem, Result};
 use serde_json::Value;
 
-use crate::{
-    Definition, Reply,
-    reply::{NOTICE_BYTES, clip},
-    request::{Request, TOOLS},
-};
+use crate::{Definition, Reply, catalog::Catalog};
 
-/// The file tools on one filesystem, for any framework.
+/// The file tools on one filesystem, for any framework. A call that needs an approval fails
+/// here with [`ApprovalRequired`](leashfs_backends::ErrorKind::ApprovalRequired); an [`Agent`](crate::Agent) can wait for one.
 ///
 /// ```
 /// use leashfs_backends::State;
@@ -25,7 +22,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Toolbox {
     fs: Arc<dyn Filesystem>,
-    budget: usize,
+    catalog: Catalog,
 }
 
 impl Toolbox {
@@ -34,18 +31,19 @@ impl Toolbox {
 
     /// The tools on `fs`.
     pub fn new(fs: impl Filesystem + 'static) -> Self {
-        Self { fs: Arc::new(fs), budget: Self::DEFAULT_BUDGET }
+        Self { fs: Arc::new(fs), catalog: Catalog::new() }
     }
 
     /// Sets the most bytes in a reply or an error. Less than 4,000 counts as 4,000.
     #[must_use]
-    pub fn with_budget(self, bytes: usize) -> Self {
-        Self { budget: bytes.max(2 * NOTICE_BYTES), ..self }
+    pub fn with_budget(mut self, bytes: usize) -> Self {
+        self.catalog.set_budget(bytes);
+        self
     }
 
     /// What to offer the model.
     pub fn definitions(&self) -> Vec<Definition> {
-        TOOLS.iter().map(|tool| (tool.define)(tool.name)).collect()
+        self.catalog.definitions()
     }
 
     /// Runs one tool call. Give the model the text of the reply, or of the error.
@@ -55,12 +53,6 @@ impl Toolbox {
 
     /// Like [`call`](Self::call), with a deadline, cancellation or an approval.
     pub async fn call_with(&self, call: &Call, name: &str, arguments: &Value) -> Result<Reply> {
-        let ran =
-            async { Request::parse(name, arguments, self.budget)?.run(&*self.fs, call).await };
-        ran.await.map(|outcome| Reply { outcome, budget: self.budget }).map_err(|error| {
-            // An error may quote the arguments, which can be of any size.
-            let reason = clip(error.reason().into(), NOTICE_BYTES);
-            error.because(reason)
-        })
+        self.catalog.call(&*self.fs, call, name, arguments).await
     }
 }

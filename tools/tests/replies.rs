@@ -20,7 +20,7 @@ fn text(tools: &Toolbox, tool: &str, arguments: Value) -> String {
 #[test]
 fn schemas_are_flat_and_strict() {
     let definitions = tools_on(&[]).definitions();
-    let names: Vec<_> = definitions.iter().map(|tool| tool.name).collect();
+    let names: Vec<_> = definitions.iter().map(|tool| tool.name.as_str()).collect();
     assert_eq!(names, ["ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep"]);
     for tool in definitions {
         assert!(tool.description.ends_with('.'));

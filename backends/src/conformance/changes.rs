@@ -70,9 +70,14 @@ pub async fn a_check_sees_every_entry_in_path_order(fs: Fs) -> Checked {
     ];
     for (path, entries) in [("/a/b/d/empty/gone", &[("/", File)][..]), ("/a/b/d", &tree)] {
         let (sender, seen) = mpsc::channel();
-        let check = Check::new(move |entries| sender.send(entries.to_vec()).or_else(|_| refuse()));
+        let check = Check::new(move |entries| {
+            let told = |Affected { path, metadata }: &Affected| {
+                (path.clone(), metadata.kind, metadata.size.is_some())
+            };
+            sender.send(entries.iter().map(told).collect()).or_else(|_| refuse())
+        });
         fs.apply(&Call::new(), &path.parse()?, Change::Remove(check)).await?;
-        let expected = entries.iter().map(|&(at, kind)| Ok(Affected { path: at.parse()?, kind }));
+        let expected = entries.iter().map(|&(at, kind)| Ok((at.parse()?, kind, kind == File)));
         let expected = expected.collect::<Result<Vec<_>>>()?;
         same("what the check last saw", seen.try_iter().last(), Some(expected))?;
         fails("read what was removed", fs.read(path).await, NotFound)?;

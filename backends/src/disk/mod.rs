@@ -9,7 +9,8 @@ mod tree;
 mod walk;
 
 use std::{
-    io,
+    fs, io,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -37,20 +38,32 @@ struct Root {
     canonical: PathBuf,
     /// The absolute path as the user spelled it, which links may use too.
     spelled: PathBuf,
+    /// The permission bits that new entries may have.
+    mode_mask: u32,
 }
 
 impl Disk {
     /// Opens an existing folder.
     pub fn new(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::with_listing(folder.as_ref(), false)
+        Self::open_root(folder.as_ref(), false, 0o777)
     }
 
     /// Like [`new`](Self::new), without the fast path that only Linux has. Replies are the same.
     pub fn portable(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::with_listing(folder.as_ref(), true)
+        Self::open_root(folder.as_ref(), true, 0o777)
     }
 
-    fn with_listing(folder: &Path, portable: bool) -> Result<Self> {
+    /// Creates the folder if need be. It, and all that is written into it, is for this user alone.
+    pub fn private(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        created
+            .and_then(|()| fs::set_permissions(folder, fs::Permissions::from_mode(0o700)))
+            .map_err(|error| unmountable(folder, &error))?;
+        Self::open_root(folder, false, 0o700)
+    }
+
+    fn open_root(folder: &Path, portable: bool, mode_mask: u32) -> Result<Self> {
         let open = || -> io::Result<Root> {
             let canonical = folder.canonicalize()?;
             let dir = Dir::open_ambient_dir(&canonical, ambient_authority())?;
@@ -58,14 +71,10 @@ impl Disk {
                 folder: Folder::new(dir, portable),
                 canonical,
                 spelled: std::path::absolute(folder)?,
+                mode_mask,
             })
         };
-        let root = open().map_err(|error| {
-            Error::new(
-                ErrorKind::InvalidConfig,
-                format!("can't mount the folder {}: {error}", folder.display()),
-            )
-        })?;
+        let root = open().map_err(|error| unmountable(folder, &error))?;
         Ok(Self { root: Arc::new(root), turn: Arc::default() })
     }
 
@@ -80,6 +89,13 @@ impl Disk {
         let done = blocking::unblock(move || work(&root, &call, &at)).await;
         done.map_err(|error| error.or_at(path))
     }
+}
+
+fn unmountable(folder: &Path, error: &io::Error) -> Error {
+    Error::new(
+        ErrorKind::InvalidConfig,
+        format!("can't mount the folder {}: {error}", folder.display()),
+    )
 }
 
 #[async_trait]
@@ -110,7 +126,7 @@ impl Filesystem for Disk {
             let _turn = turn;
             let (place, _locks) = root.locate_locked(call, path)?;
             match change {
-                Change::Put(put) => put::put(&place, &put),
+                Change::Put(put) => put::put(&place, &put, root.mode_mask),
                 Change::Remove(check) => remove::remove(call, &place, &check),
             }
         })

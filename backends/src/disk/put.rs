@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{Error, ErrorKind, File, Kind, Put, Result};
 
-pub(super) fn put(place: &Place<'_>, put: &Put) -> Result<()> {
+pub(super) fn put(place: &Place<'_>, put: &Put, mode_mask: u32) -> Result<()> {
     let (folder, names) = (&place.folder, place.rest().collect::<Vec<_>>());
     let written = match (place.open_file(), names.as_slice()) {
         (Ok((old, metadata)), [name]) => {
@@ -37,7 +37,7 @@ pub(super) fn put(place: &Place<'_>, put: &Put) -> Result<()> {
                 });
             }
             let bytes = put.content(None)?;
-            match build(folder, &SCRATCH, below, &bytes)
+            match build(folder, &SCRATCH, below, &bytes, mode_mask)
                 .and_then(|()| folder.rename_new(&SCRATCH, folder, first))
             {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(place.again()),
@@ -53,14 +53,20 @@ pub(super) fn put(place: &Place<'_>, put: &Put) -> Result<()> {
 }
 
 /// Builds a new file with the parents that it lacks, so that all of them appear at once.
-fn build(folder: &Folder, name: &OsStr, below: &[&OsStr], bytes: &[u8]) -> io::Result<()> {
+fn build(
+    folder: &Folder,
+    name: &OsStr,
+    below: &[&OsStr],
+    bytes: &[u8],
+    mode_mask: u32,
+) -> io::Result<()> {
     let Some((next, below)) = below.split_first() else {
-        let mut file = folder.new_file(name, Mode::from_raw_mode(0o666))?;
+        let mut file = folder.new_file(name, Mode::from_raw_mode((0o666 & mode_mask) as _))?;
         file.write_all(bytes)?;
         return file.sync_all();
     };
-    let child = folder.new_child(name, Mode::from_raw_mode(0o777))?;
-    build(&child, next, below, bytes)?;
+    let child = folder.new_child(name, Mode::from_raw_mode(mode_mask as _))?;
+    build(&child, next, below, bytes, mode_mask)?;
     child.sync()
 }
 

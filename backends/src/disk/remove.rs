@@ -125,7 +125,7 @@ fn ensure_removable<'a>(
             return refuse("an entry in a sticky directory belongs to another user");
         }
         if is_pinned(folder, name)
-            || (tree.kind == Kind::Directory && folder.stat(name)?.st_dev != holder.st_dev)
+            || (tree.metadata.kind == Kind::Directory && folder.stat(name)?.st_dev != holder.st_dev)
         {
             return refuse("an entry is immutable, or has another filesystem mounted on it");
         }

@@ -8,11 +8,13 @@ use std::{
 use rustix::fs::{Gid, Mode, Uid};
 
 use super::folder::Folder;
-use crate::{Affected, Error, ErrorKind, Kind, Result, VPath, limits, name::is_temporary};
+use crate::{
+    Affected, Error, ErrorKind, Kind, Metadata, Result, VPath, limits, name::is_temporary,
+};
 
 /// An entry with all that was below it when it was read.
 pub(super) struct Tree {
-    pub kind: Kind,
+    pub metadata: Metadata,
     pub entries: Vec<(OsString, Tree)>,
 }
 
@@ -40,7 +42,8 @@ impl Tree {
             }
             entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         }
-        Ok(Self { kind, entries })
+        let metadata = if kind == Kind::File { parent.describe(name)? } else { kind.into() };
+        Ok(Self { metadata, entries })
     }
 
     /// The entries for a [`Check`](crate::Check).
@@ -51,7 +54,7 @@ impl Tree {
     }
 
     fn collect(&self, path: VPath, all: &mut Vec<Affected>) {
-        all.push(Affected { path: path.clone(), kind: self.kind });
+        all.push(Affected { path: path.clone(), metadata: self.metadata });
         for (name, tree) in &self.entries {
             let name = name.to_string_lossy();
             if !is_temporary(&name) {
@@ -63,7 +66,7 @@ impl Tree {
     /// Removes the entries that were read, and no others. If others have come, it fails with
     /// `DirectoryNotEmpty` once they and their parents are all that is left.
     pub fn purge(&self, parent: &Folder, name: &OsStr) -> io::Result<()> {
-        if self.kind != Kind::Directory {
+        if self.metadata.kind != Kind::Directory {
             return parent.remove_file(name);
         }
         let folder = parent.child(name)?;

@@ -5,7 +5,7 @@ use std::sync::{
 
 use serde::Serialize;
 
-use crate::{Call, Change, Check, Filesystem, Result, VPath};
+use crate::{Call, Change, Check, Event, Filesystem, Result, VPath};
 
 /// Deletes a file, a link, or a directory with all that it holds. If one entry can't go, none does.
 #[derive(Debug, Clone)]
@@ -29,8 +29,17 @@ impl Delete {
         Self { path }
     }
 
+    /// The operation as hooks see it.
+    pub fn event(&self) -> Event {
+        Event::new("delete", &self.path)
+    }
+
     /// Runs the operation.
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Deleted> {
+        self.event().around(fs, self.perform(fs, call)).await
+    }
+
+    async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Deleted> {
         let entries = Arc::new(AtomicUsize::new(0));
         let counted = entries.clone();
         let check = Check::new(move |affected| {

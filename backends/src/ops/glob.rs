@@ -2,7 +2,7 @@ use super::{
     results::{Item, Results},
     search::{Examine, Search},
 };
-use crate::{Call, Filesystem, Found, Result, VPath, Want, limits};
+use crate::{Call, Event, Filesystem, Found, Result, VPath, Want, limits};
 
 /// Finds regular files by name. It skips `.git` and ignored entries unless the call names them.
 #[derive(Debug, Clone)]
@@ -23,8 +23,17 @@ impl Glob {
         Self { pattern: pattern.into(), path, include_ignored: false, max_count: usize::MAX }
     }
 
+    /// The operation as hooks see it.
+    pub fn event(&self) -> Event {
+        Event::new("glob", &self.path)
+    }
+
     /// Runs the operation.
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Results<VPath>> {
+        self.event().around(fs, self.perform(fs, call)).await
+    }
+
+    async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Results<VPath>> {
         let search =
             Search::new(&self.path, &self.pattern, self.include_ignored, self.max_count, Names)?;
         search.found.finish(search.walk(fs, &call.clone().within(limits::SEARCH_TIME)).await)

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::results::{Gatherer, Item, Results};
-use crate::{Call, Error, Filesystem, Found, Kind, Metadata, Result, VPath, Visitor, Want};
+use crate::{Call, Error, Event, Filesystem, Found, Kind, Metadata, Result, VPath, Visitor, Want};
 
 /// Lists a directory, with dot names and ignored entries.
 #[derive(Debug, Clone)]
@@ -30,8 +30,17 @@ impl Ls {
         Self { path, max_count: usize::MAX }
     }
 
+    /// The operation as hooks see it.
+    pub fn event(&self) -> Event {
+        Event::new("ls", &self.path)
+    }
+
     /// Runs the operation.
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Results<Entry>> {
+        self.event().around(fs, self.perform(fs, call)).await
+    }
+
+    async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Results<Entry>> {
         let entries = Arc::new(Gatherer::new(self.max_count));
         let visitor: Arc<dyn Visitor> =
             Arc::new(Lister { dir: self.path.clone(), entries: entries.clone() });

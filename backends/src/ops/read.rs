@@ -5,7 +5,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Serialize;
 
 use super::text::{self, Checked, Encoding};
-use crate::{Call, Error, ErrorKind, File, Filesystem, Result, VPath};
+use crate::{Call, Error, ErrorKind, Event, File, Filesystem, Result, VPath};
 
 /// What a line costs against the budget besides its text, so that a reply has room to number it.
 const LINE_COST: usize = 12;
@@ -77,8 +77,17 @@ impl ReadFile {
         }
     }
 
+    /// The operation as hooks see it.
+    pub fn event(&self) -> Event {
+        Event::new("read_file", &self.path)
+    }
+
     /// Runs the operation.
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Content> {
+        self.event().around(fs, self.perform(fs, call)).await
+    }
+
+    async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Content> {
         if self.limit == 0 {
             return Err(Error::new(ErrorKind::InvalidArgument, "limit must be at least 1"));
         }
@@ -212,8 +221,17 @@ impl ReadBytes {
         Self { path, start: 0, length: u64::MAX }
     }
 
+    /// The operation as hooks see it.
+    pub fn event(&self) -> Event {
+        Event::new("read_file", &self.path)
+    }
+
     /// Runs the operation.
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Vec<u8>> {
+        self.event().around(fs, self.perform(fs, call)).await
+    }
+
+    async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Vec<u8>> {
         let (mut file, start, length) =
             (super::open(fs, call, &self.path).await?, self.start, self.length);
         let read = move || {

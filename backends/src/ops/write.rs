@@ -1,7 +1,9 @@
 use bytes::Bytes;
 use serde::Serialize;
 
-use crate::{Before, Call, Change, Error, ErrorKind, Filesystem, Put, Result, VPath, Version};
+use crate::{
+    Before, Call, Change, Error, ErrorKind, Event, Filesystem, Put, Result, VPath, Version,
+};
 
 /// Creates or replaces a file, with the parents that it lacks.
 #[derive(Debug, Clone)]
@@ -41,8 +43,17 @@ impl WriteFile {
         Self { path, content: content.into(), expect: Expect::Anything }
     }
 
+    /// The operation as hooks see it.
+    pub fn event(&self) -> Event {
+        Event { content: Some(self.content.clone()), ..Event::new("write_file", &self.path) }
+    }
+
     /// Runs the operation.
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Written> {
+        self.event().around(fs, self.perform(fs, call)).await
+    }
+
+    async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Written> {
         let size = self.content.len() as u64;
         Error::check_file_size(size).map_err(|error| error.at(&self.path))?;
         let (content, expect) = (self.content.clone(), self.expect.clone());

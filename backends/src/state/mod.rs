@@ -178,7 +178,7 @@ impl Tree {
         let (mut affected, mut freed) = (Vec::new(), 0);
         self.get(path)?.each(VPath::root(), &mut |path, node| {
             freed += name_cost(path.name().unwrap_or(name)) + node.size();
-            affected.push(Affected { path: path.clone(), kind: node.metadata().kind });
+            affected.push(Affected { path: path.clone(), metadata: node.metadata() });
         });
         check.admit(&affected)?;
         self.slot(path)?.0.remove(name);

@@ -1,9 +1,11 @@
 //! The built command, run as people run it.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod approvals;
 mod check;
 mod commands;
 mod configuration;
+mod terminal;
 
 use std::{
     fs,

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use leashfs_backends::{
-    Call, Change, Check, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Put, Result,
-    VPath, Visitor,
+    Call, Change, Check, Error, ErrorKind, Event, File, Filesystem, Kind, Metadata, Moment, Mount,
+    Put, Result, VPath, Visitor,
 };
 
 /// Several filesystems as one tree. A path goes to the mount with the longest prefix of whole
@@ -146,6 +146,22 @@ impl Filesystem for Composite {
             .apply(&to.call, &to.path, lower(to.prefix.clone(), change))
             .await
             .map_err(|error| self.lift(&to, error.or_at(&to.path)))
+    }
+
+    async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {
+        let mut told = Ok(());
+        for (prefix, fs) in &self.routes {
+            let inside = |path: &VPath| match self.owner(path) {
+                Some((owner, _)) if owner == prefix => path.strip_prefix(prefix),
+                // A search from above reaches all of the mount.
+                _ => prefix.starts_with(path).then(VPath::root),
+            };
+            let paths: Vec<_> = event.paths.iter().filter_map(inside).collect();
+            if !paths.is_empty() || (event.paths.is_empty() && prefix.is_root()) {
+                told = told.and(fs.notify(&Event { paths, ..event.clone() }, moment).await);
+            }
+        }
+        told
     }
 
     fn mounts(&self) -> Vec<Mount> {

@@ -5,19 +5,35 @@ use std::{path::PathBuf, sync::Arc};
 use leashfs_backends::{Error, ErrorKind, Filesystem, Mount, Result, VPath};
 
 use super::{Guard, own_files};
-use crate::{Operation, Policy, Rule};
+use crate::{Hook, Mode, Operation, Policy, Rule, audit::AuditLog};
 
-/// Collects what a [`Guard`] enforces.
+/// Collects what a [`Guard`] enforces. A guard converts back into one, to derive another from it.
+#[derive(Clone)]
 pub struct GuardBuilder {
     inner: Arc<dyn Filesystem>,
     policies: Vec<Policy>,
     own_files: Vec<(PathBuf, &'static [Operation])>,
     allows_holes: bool,
+    pub(super) hooks: Vec<Arc<dyn Hook>>,
+    pub(super) agent: Option<String>,
+}
+
+impl From<Guard> for GuardBuilder {
+    fn from(guard: Guard) -> Self {
+        Arc::unwrap_or_clone(guard.parts)
+    }
 }
 
 impl GuardBuilder {
     pub(super) fn new(inner: Arc<dyn Filesystem>) -> Self {
-        Self { inner, policies: Vec::new(), own_files: Vec::new(), allows_holes: false }
+        Self {
+            inner,
+            policies: Vec::new(),
+            own_files: Vec::new(),
+            allows_holes: false,
+            hooks: Vec::new(),
+            agent: None,
+        }
     }
 
     /// Adds a policy. Of several, the strictest verdict holds.
@@ -25,6 +41,40 @@ impl GuardBuilder {
     pub fn policy(mut self, policy: Policy) -> Self {
         self.policies.push(policy);
         self
+    }
+
+    /// Drops the policies added so far. Hooks and protected files stay.
+    #[must_use]
+    pub fn without_policies(mut self) -> Self {
+        self.policies.clear();
+        self
+    }
+
+    /// Adds a hook. Hooks run in the order added, and before the rules.
+    #[must_use]
+    pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
+        self.hooks.push(Arc::new(hook));
+        self
+    }
+
+    /// Appends each call's verdict and each human decision to a host file, as JSON Lines, and
+    /// [conceals](Self::conceal) that file. A call that can't be logged is refused.
+    #[must_use]
+    pub fn audit(self, host: impl Into<PathBuf>) -> Self {
+        let host = host.into();
+        self.conceal(&host).hook(AuditLog(host))
+    }
+
+    /// Names the subagent that the guard fences, for its hooks.
+    #[must_use]
+    pub fn agent(self, name: impl Into<String>) -> Self {
+        Self { agent: Some(name.into()), ..self }
+    }
+
+    /// Whether a rule here, or in a guard below, can ask for an approval.
+    pub fn can_pause(&self) -> bool {
+        self.policies.iter().flat_map(Policy::rules).any(|rule| rule.mode() == Mode::Interrupt)
+            || self.inner.mounts().iter().any(|mount| mount.pauses)
     }
 
     /// Keeps a host file or folder from being changed or created through any mount, whatever the policies say.
@@ -49,7 +99,7 @@ impl GuardBuilder {
     }
 
     /// Builds the guard. Fails if a policy has a hole, or a shell could get round one of the rules.
-    pub fn build(mut self) -> Result<Guard> {
+    pub fn build(self) -> Result<Guard> {
         if !self.allows_holes
             && let Some(hole) = self.policies.iter().find_map(Policy::hole)
         {
@@ -65,13 +115,12 @@ impl GuardBuilder {
         for (host, operations) in &self.own_files {
             own_rules.extend(own_files::rules_for(host, operations, &mounts)?);
         }
-        self.policies.push(Policy::of_named(own_rules));
-        let passes = self
-            .policies
-            .into_iter()
+        let policies = self.policies.iter().cloned().chain([Policy::of_named(own_rules)]);
+        let passes = policies
             .filter(|policy| !policy.rules().is_empty())
-            .flat_map(|policy| policy.passes);
-        Ok(Guard { inner: self.inner, passes: passes.collect() })
+            .flat_map(|policy| policy.passes)
+            .collect();
+        Ok(Guard { inner: self.inner.clone(), passes, parts: Arc::new(self) })
     }
 }
 

@@ -64,8 +64,9 @@ fn admit(top: &Spot, call: &Call, path: &VPath, entries: &[Affected], above: &Ch
     let (mut seen, mut awaited, mut denied) = (Vec::new(), Vec::new(), Vec::new());
     for entry in entries {
         let spot = entry.path.names().fold(top.clone(), |spot, name| spot.child(name));
-        if !spot.hides(entry.kind) {
-            let (verdict, at) = (spot.judge(Access::Delete, entry.kind), || path.join(&entry.path));
+        if !spot.hides(entry.metadata.kind) {
+            let (verdict, at) =
+                (spot.judge(Access::Delete, entry.metadata.kind), || path.join(&entry.path));
             if verdict.mode == Mode::Deny {
                 denied.push((entry, verdict.refusal(Access::Delete, &at())));
             }

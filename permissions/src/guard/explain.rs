@@ -9,6 +9,8 @@ use crate::{Mode, Operation, Rule};
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Explanation {
+    /// The entry that was judged, with links resolved.
+    pub path: VPath,
     /// The decision.
     pub mode: Mode,
     /// The rule that gave it. `None` allows.
@@ -57,6 +59,11 @@ impl Guard {
                 }
             }
         }
-        Explanation { mode: verdict.mode, rule: verdict.rule.cloned(), overridden }
+        Explanation {
+            path: path.clone(),
+            mode: verdict.mode,
+            rule: verdict.rule.cloned(),
+            overridden,
+        }
     }
 }

@@ -1,6 +1,7 @@
 mod build;
 mod change;
 mod explain;
+mod notify;
 mod own_files;
 mod spot;
 mod walk;
@@ -11,8 +12,8 @@ use async_trait::async_trait;
 pub use build::GuardBuilder;
 pub use explain::Explanation;
 use leashfs_backends::{
-    Call, Change, Error, ErrorKind, File, Filesystem, Guarded, Kind, Metadata, Mount, Result,
-    VPath, Visitor,
+    Call, Change, Error, ErrorKind, Event, File, Filesystem, Guarded, Kind, Metadata, Moment,
+    Mount, Result, VPath, Visitor,
 };
 pub use spot::Access;
 use spot::Spot;
@@ -39,6 +40,7 @@ const ANY_KIND: &[Kind] = &[Kind::File, Kind::Directory];
 pub struct Guard {
     inner: Arc<dyn Filesystem>,
     passes: Arc<[Arc<Pass>]>,
+    parts: Arc<GuardBuilder>,
 }
 
 impl Guard {
@@ -47,9 +49,14 @@ impl Guard {
         Self::builder(fs).policy(policy).build()
     }
 
-    /// Starts a guard that needs more than one policy.
+    /// Starts a guard that needs more than a policy.
     pub fn builder(fs: impl Filesystem + 'static) -> GuardBuilder {
         GuardBuilder::new(Arc::new(fs))
+    }
+
+    /// The name of the subagent that this guard fences, if it has one.
+    pub fn agent(&self) -> Option<&str> {
+        self.parts.agent.as_deref()
     }
 
     fn spot(&self, call: &Call, path: &VPath) -> Spot {
@@ -153,7 +160,12 @@ impl Filesystem for Guard {
         }
     }
 
+    async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {
+        self.notify_hooks(event, moment).await
+    }
+
     fn mounts(&self) -> Vec<Mount> {
-        self.inner.mounts()
+        let pauses = self.parts.can_pause();
+        self.inner.mounts().into_iter().map(|mount| Mount { pauses, ..mount }).collect()
     }
 }

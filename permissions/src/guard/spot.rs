@@ -121,7 +121,7 @@ impl Verdict<'_> {
         };
         let reason =
             format!("{doing} is denied by {}; go on without it, or ask the user", self.rule_name());
-        Error::new(ErrorKind::Denied, reason).at(path)
+        Error::new(ErrorKind::Denied, reason).at(path).by_rule(self.rule_name())
     }
 
     /// What a person must still approve before `call` touches `path`.

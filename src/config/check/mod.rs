@@ -1,5 +1,6 @@
 //! The mistakes in a configuration: those in its rules, and those that take the mounts to see.
 
+mod agents;
 mod links;
 mod mounts;
 
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Config, source::Source};
-use crate::{Diagnostic, Filesystem, Severity};
+use crate::{Diagnostic, Filesystem, GuardBuilder, Mount, Policy, Severity};
 
 /// What [`Config::check`] found, with the files that it points into.
 #[derive(Debug, Clone, Serialize)]
@@ -23,16 +24,16 @@ impl Config {
     /// Looks for mistakes. It walks the mounts for links, so it is not for every start.
     pub async fn check(&self) -> Findings {
         let mounts = self.mounts.mounts();
-        let mut diagnostics = self.policy.check();
-        if self.allows_holes {
-            diagnostics.iter_mut().for_each(|hole| hole.severity = Severity::Warning);
+        let mut diagnostics = self.check_rules(&self.policy, self.builder(), &mounts).await;
+        diagnostics.extend(agents::gates(self, None));
+        for subagent in &self.subagents {
+            if let Some(policy) = &subagent.policy {
+                let guard = self.builder().without_policies().policy(policy.clone());
+                diagnostics.extend(self.check_rules(policy, guard, &mounts).await);
+            }
+            diagnostics.extend(agents::gates(self, Some(subagent)));
+            diagnostics.extend(agents::gains(self, subagent));
         }
-        if let Err(error) = self.builder().allow_holes().build() {
-            diagnostics.push(Diagnostic::error("cannot-hold", error.to_string()));
-        }
-        diagnostics.extend(mounts::stray_patterns(&self.policy, &mounts));
-        diagnostics.extend(mounts::shared_folders(&self.policy, &mounts));
-        diagnostics.extend(links::to_open_files(&self.policy, &self.mounts).await);
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
         Findings { diagnostics, sources: vec![self.source.clone()] }
     }
@@ -47,6 +48,25 @@ impl Config {
             .extend(comparison.diagnostics(&baseline.source.name, &self.source.name));
         findings.sources.push(baseline.source.clone());
         findings
+    }
+
+    async fn check_rules(
+        &self,
+        policy: &Policy,
+        guard: GuardBuilder,
+        mounts: &[Mount],
+    ) -> Vec<Diagnostic> {
+        let mut diagnostics = policy.check();
+        if self.allows_holes {
+            diagnostics.iter_mut().for_each(|hole| hole.severity = Severity::Warning);
+        }
+        if let Err(error) = guard.allow_holes().build() {
+            diagnostics.push(Diagnostic::error("cannot-hold", error.to_string()));
+        }
+        diagnostics.extend(mounts::stray_patterns(policy, mounts));
+        diagnostics.extend(mounts::shared_folders(policy, mounts));
+        diagnostics.extend(links::to_open_files(policy, &self.mounts).await);
+        diagnostics
     }
 }
 

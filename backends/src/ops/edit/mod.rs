@@ -7,7 +7,7 @@ use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use serde::Serialize;
 
 use super::text::{self, Encoding};
-use crate::{Call, Change, Error, ErrorKind, Filesystem, Put, Result, VPath};
+use crate::{Call, Change, Error, ErrorKind, Event, Filesystem, Put, Result, VPath};
 
 /// Replaces exact text in a file. Only the bytes that differ change: the line ends, the BOM, the
 /// encoding and the file's mode stay. Edits of one file take turns, so none is lost.
@@ -40,8 +40,17 @@ impl EditFile {
         Self { path, old: old.into(), new: new.into(), replace_all: false, encoding: None }
     }
 
+    /// The operation as hooks see it.
+    pub fn event(&self) -> Event {
+        Event { content: Some(self.new.clone().into()), ..Event::new("edit_file", &self.path) }
+    }
+
     /// Runs the operation.
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Edited> {
+        self.event().around(fs, self.perform(fs, call)).await
+    }
+
+    async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Edited> {
         let invalid = |reason| Err(Error::new(ErrorKind::InvalidArgument, reason).at(&self.path));
         if self.old.is_empty() {
             return invalid(

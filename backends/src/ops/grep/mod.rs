@@ -7,7 +7,7 @@ use super::{
     results::{Item, Results},
     search::Search,
 };
-use crate::{Call, ErrorKind, Filesystem, Result, VPath, limits};
+use crate::{Call, ErrorKind, Event, Filesystem, Result, VPath, limits};
 
 /// Searches the lines of files. It skips `.git`, binary files and ignored entries unless the call names them.
 #[derive(Debug, Clone)]
@@ -88,8 +88,17 @@ impl Grep {
         }
     }
 
+    /// The operation as hooks see it.
+    pub fn event(&self) -> Event {
+        Event::new("grep", &self.path)
+    }
+
     /// Runs the operation.
     pub async fn run(&self, fs: &dyn Filesystem, call: &Call) -> Result<Results<FileMatches>> {
+        self.event().around(fs, self.perform(fs, call)).await
+    }
+
+    async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Results<FileMatches>> {
         let call = call.clone().within(limits::SEARCH_TIME);
         let glob = self.glob.as_deref().unwrap_or("**");
         let search = Search::new(

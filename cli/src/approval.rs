@@ -1,0 +1,141 @@
+//! Running tool calls that may pause, and answering them.
+
+use leashfs::{
+    Config, ErrorKind, Result,
+    tools::{Agent, Answer, Checkpoint, Progress, Status as Stored, ToolCall},
+};
+use serde_json::json;
+
+use crate::{
+    Status,
+    arguments::Arguments,
+    console::{Audience, Console},
+    prompt::{self, Keyboard},
+};
+
+const DEFAULT_THREAD: &str = "default";
+/// People get whole listings. This only keeps a file of one endless line out of memory.
+const BUDGET_FOR_PEOPLE: usize = 256 << 20;
+
+pub async fn call(
+    config: &Config,
+    arguments: &Arguments,
+    call: ToolCall,
+    audience: Audience,
+    console: &mut Console,
+) -> Result<Status> {
+    let mut agent = config.agent(arguments.agent.as_deref())?;
+    if agent.can_pause() {
+        agent = agent.checkpointer(config.checkpointer()?);
+    }
+    if audience == Audience::Person {
+        agent = agent.budget(BUDGET_FOR_PEOPLE);
+    }
+    let (agent, thread) = (agent.build()?, thread(arguments));
+    see_through(&agent, thread, agent.run(thread, [call]).await?, audience, console).await
+}
+
+/// With no answer, asks at the terminal.
+pub async fn resume(
+    config: &Config,
+    arguments: &Arguments,
+    answer: Option<Answer>,
+    console: &mut Console,
+) -> Result<Status> {
+    let (checkpointer, thread) = (config.checkpointer()?, thread(arguments));
+    let stored = checkpointer.get(thread).await?;
+    // The rules of the agent that paused must judge the call.
+    let name =
+        arguments.agent.as_deref().or(stored.as_ref().and_then(|stored| stored.plan.agent()));
+    let agent = config.agent(name)?.checkpointer(checkpointer).build()?;
+    let progress = match (answer, stored) {
+        (None, Some(Checkpoint { status: Stored::Pending, plan, .. })) => Progress::Paused(plan),
+        (answer, _) => agent.resume(thread, answer.unwrap_or([].into())).await?,
+    };
+    see_through(&agent, thread, progress, Audience::Model, console).await
+}
+
+pub async fn pending(
+    config: &Config,
+    arguments: &Arguments,
+    console: &mut Console,
+) -> Result<Status> {
+    let checkpointer = config.checkpointer()?;
+    let mut all = match &arguments.thread {
+        Some(thread) => Vec::from_iter(
+            checkpointer.get(thread).await?.filter(|stored| stored.status != Stored::Finished),
+        ),
+        None => checkpointer.pending().await?,
+    };
+    all.retain(|stored| {
+        arguments.agent.is_none() || stored.plan.agent() == arguments.agent.as_deref()
+    });
+    let described = all.iter().map(|Checkpoint { plan, thread, status, since }| {
+        let mut json =
+            json!({"thread": thread, "agent": plan.agent(), "status": status, "since": since});
+        match status {
+            Stored::Pending => extend(&mut json, json!(plan.interrupt())),
+            _ => json["outcomes"] = json!(plan.outcomes().collect::<Vec<_>>()),
+        }
+        json
+    });
+    Ok(console
+        .drawing(&described.collect::<Vec<_>>(), |in_colour| prompt::draw_all(&all, in_colour)))
+}
+
+pub async fn forget(
+    config: &Config,
+    arguments: &Arguments,
+    console: &mut Console,
+) -> Result<Status> {
+    let thread = thread(arguments);
+    config.checkpointer()?.forget(thread).await?;
+    Ok(console.report(&json!({"thread": thread}), &format!("Forgot the thread `{thread}`.")))
+}
+
+/// Asks for as long as the batch pauses and a person at the terminal answers.
+async fn see_through(
+    agent: &Agent,
+    thread: &str,
+    mut progress: Progress,
+    audience: Audience,
+    console: &mut Console,
+) -> Result<Status> {
+    let mut keyboard = None;
+    loop {
+        let interrupt = match &progress {
+            Progress::Paused(plan) => plan.interrupt(),
+            Progress::Done(results) => return Ok(console.results(results, audience)),
+        };
+        if keyboard.is_none() && console.can_ask() {
+            keyboard = Keyboard::open();
+        }
+        let Some(answer) =
+            keyboard.as_mut().map(|keyboard| keyboard.ask(&interrupt)).transpose()?.flatten()
+        else {
+            let mut json = json!({"thread": thread, "status": Stored::Pending});
+            extend(&mut json, json!(interrupt));
+            return Ok(console.paused(&json, &interrupt, thread));
+        };
+        match agent.resume(thread, answer).await {
+            // A slip in the edited arguments: the same question stands.
+            Err(error)
+                if error.kind() == ErrorKind::InvalidArgument
+                    && agent.pending(thread).await?.as_ref() == Some(&interrupt) =>
+            {
+                console.error(&error);
+            }
+            resumed => progress = resumed?,
+        }
+    }
+}
+
+fn thread(arguments: &Arguments) -> &str {
+    arguments.thread.as_deref().unwrap_or(DEFAULT_THREAD)
+}
+
+pub fn extend(object: &mut serde_json::Value, more: serde_json::Value) {
+    if let (Some(object), serde_json::Value::Object(more)) = (object.as_object_mut(), more) {
+        object.extend(more);
+    }
+}

@@ -1,0 +1,164 @@
+//! Showing requests to a person, and asking for decisions.
+//!
+//! Every line that comes from a file or a model is escaped and stands behind a gutter, so it
+//! can't pass for a part of the prompt.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, IsTerminal, Write},
+};
+
+use anstyle::{AnsiColor, Style};
+use leashfs::{
+    printable,
+    tools::{
+        ActionRequest, Answer, Checkpoint, Decision, DecisionKind, Interrupt, Status, ToolCall,
+    },
+};
+
+use crate::console::Painted;
+
+const HEADING: Style = AnsiColor::Yellow.on_default().bold();
+/// The preview shows these arguments better.
+const PREVIEWED: [&str; 3] = ["content", "old_string", "new_string"];
+
+/// Where a person types: standard input, or the terminal if that is taken.
+pub struct Keyboard(Box<dyn BufRead>);
+
+impl Keyboard {
+    pub fn open() -> Option<Self> {
+        match io::stdin() {
+            input if input.is_terminal() => Some(Self(Box::new(input.lock()))),
+            _ => Some(Self(Box::new(BufReader::new(File::open("/dev/tty").ok()?)))),
+        }
+    }
+
+    /// `None` leaves the batch pending.
+    pub fn ask(&mut self, interrupt: &Interrupt) -> io::Result<Option<Answer>> {
+        let mut decisions = Vec::new();
+        for (request, config) in interrupt.action_requests.iter().zip(&interrupt.review_configs) {
+            write!(anstream::stderr(), "{}", draw(request, true))?;
+            let Some(decision) = self.decide(request, &config.allowed_decisions)? else {
+                return Ok(None);
+            };
+            decisions.push(decision);
+        }
+        Ok(Some(Answer { decisions, id: Some(interrupt.id.clone()) }))
+    }
+
+    fn decide(
+        &mut self,
+        request: &ActionRequest,
+        allowed: &[DecisionKind],
+    ) -> io::Result<Option<Decision>> {
+        let menu: Vec<_> = allowed.iter().map(|&kind| choice(kind).0).collect();
+        loop {
+            let Some(typed) = self.line(&format!("{}, or [l]ater?", menu.join(", ")))? else {
+                return Ok(None);
+            };
+            let typed = typed.to_lowercase();
+            let decision =
+                match allowed.iter().find(|&&kind| choice(kind).1.contains(&typed.as_str())) {
+                    None if matches!(&*typed, "l" | "later") => return Ok(None),
+                    None => continue,
+                    Some(DecisionKind::Approve) => Some(Decision::Approve),
+                    Some(DecisionKind::Reject) => self.line("Why (optional):")?.map(|why| {
+                        Decision::Reject { message: Some(why).filter(|why| !why.is_empty()) }
+                    }),
+                    Some(DecisionKind::Respond) => self
+                        .line("The result to give:")?
+                        .map(|message| Decision::Respond { message }),
+                    Some(DecisionKind::Edit) => {
+                        let Some(json) = self.line("The arguments to change, as JSON:")? else {
+                            return Ok(None);
+                        };
+                        let mut args = request.args.clone();
+                        match serde_json::from_str(&json) {
+                            Ok(changes) => crate::approval::extend(
+                                &mut args,
+                                serde_json::Value::Object(changes),
+                            ),
+                            Err(error) => {
+                                writeln!(io::stderr(), "That is not a JSON object: {error}")?;
+                                continue;
+                            }
+                        }
+                        Some(Decision::Edit { edited_action: ToolCall::new(&request.name, args) })
+                    }
+                };
+            return Ok(decision);
+        }
+    }
+
+    fn line(&mut self, question: &str) -> io::Result<Option<String>> {
+        write!(anstream::stderr(), "{} ", Painted(HEADING, question))?;
+        let mut typed = String::new();
+        Ok((self.0.read_line(&mut typed)? > 0).then(|| typed.trim().into()))
+    }
+}
+
+/// How the menu shows a decision, and what selects it.
+fn choice(kind: DecisionKind) -> (&'static str, &'static [&'static str]) {
+    match kind {
+        DecisionKind::Approve => ("[a]pprove", &["a", "approve", "y", "yes"]),
+        DecisionKind::Edit => ("[e]dit", &["e", "edit"]),
+        DecisionKind::Reject => ("[r]eject", &["r", "reject", "n", "no"]),
+        DecisionKind::Respond => ("re[s]pond", &["s", "respond"]),
+    }
+}
+
+pub fn draw_all(checkpoints: &[Checkpoint], in_colour: bool) -> String {
+    let drawn = checkpoints.iter().map(|Checkpoint { plan, thread, status, since }| {
+        let agent = plan
+            .agent()
+            .map_or(String::new(), |name| format!(" of the agent `{}`", printable(name)));
+        let mut text = format!("Thread `{}`{agent}, since {since:.0}\n", printable(thread));
+        if *status == Status::Pending {
+            text.extend(
+                plan.interrupt().action_requests.iter().map(|request| draw(request, in_colour)),
+            );
+        } else {
+            text += "A resume is running, or was killed:\n";
+            text.extend(
+                plan.outcomes()
+                    .map(|(tool, outcome)| format!("  {}: {outcome}\n", printable(tool))),
+            );
+        }
+        text
+    });
+    let text = drawn.collect::<Vec<_>>().join("\n");
+    if text.is_empty() { "Nothing is pending.".into() } else { text.trim_end().into() }
+}
+
+fn draw(request: &ActionRequest, in_colour: bool) -> String {
+    let paint = |style: Style, text: &str| {
+        Painted(if in_colour { style } else { Style::new() }, printable(text)).to_string()
+    };
+    let row = |style: Style, text: &str| format!("  │ {}\n", paint(style, text));
+    let mut text = paint(HEADING, &request.description) + "\n";
+    let has_diff = request.preview.as_ref().is_some_and(|preview| preview.starts_with("--- "));
+    match request.args.as_object() {
+        Some(arguments) => {
+            let shown = arguments
+                .iter()
+                .filter(|(name, _)| !(has_diff && PREVIEWED.contains(&name.as_str())));
+            text.extend(shown.map(|(name, value)| row(Style::new(), &format!("{name}: {value}"))));
+        }
+        None => text += &row(Style::new(), &request.args.to_string()),
+    }
+    match &request.preview {
+        None => text.extend(
+            request.guarded.iter().map(|path| row(Style::new(), &format!("touches {path}"))),
+        ),
+        Some(preview) => text.extend(preview.split_terminator('\n').map(|line| {
+            let colour = match line.chars().next() {
+                Some('+') => Some(AnsiColor::Green),
+                Some('-') => Some(AnsiColor::Red),
+                Some('@') => Some(AnsiColor::Cyan),
+                _ => None,
+            };
+            row(Style::new().fg_color(colour.map(Into::into)), line)
+        })),
+    }
+    text
+}

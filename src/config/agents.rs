@@ -1,0 +1,134 @@
+//! The agents of a configuration, and where their paused calls wait.
+
+use std::path::PathBuf;
+
+use super::{
+    Config,
+    source::Source,
+    tables::{self, Gates, Tables},
+};
+use crate::{
+    Error, ErrorKind, Guard, GuardBuilder, Policy, Result, State, Version,
+    tools::{Agent, AgentBuilder, Checkpointer, Gate, with_nearest_word},
+};
+
+/// An `[agent.NAME]` table. What it leaves out, it inherits.
+#[derive(Debug, Clone)]
+pub(super) struct Subagent {
+    pub name: String,
+    pub policy: Option<Policy>,
+    pub gates: Option<Gates>,
+    pub narrows: bool,
+}
+
+impl Subagent {
+    pub fn all(source: &Source, tables: &Tables) -> Result<Vec<Self>> {
+        let subagents = tables.agent.iter().map(|(name, table)| {
+            let policy =
+                table.rule.as_ref().map(|rules| tables::policy(source, rules)).transpose()?;
+            Ok(Self {
+                name: name.clone(),
+                policy,
+                gates: table.interrupt_on.clone(),
+                narrows: table.narrow,
+            })
+        });
+        subagents.collect()
+    }
+}
+
+impl Config {
+    /// The main agent, or the subagent `name`. If it can pause, give it a checkpointer, such as
+    /// [`checkpointer`](Self::checkpointer), before you build it.
+    pub fn agent(&self, name: Option<&str>) -> Result<AgentBuilder> {
+        let subagent = name.map(|name| self.subagent(name)).transpose()?;
+        let gates =
+            self.gates_of(subagent).into_iter().map(|(tool, gate)| (tool.into_inner(), gate));
+        Ok(Agent::builder(self.builder_for(name)?).interrupt_on(gates.collect()))
+    }
+
+    /// Fails on a gate that names none of the file tools, or allows no decision. A framework that
+    /// has tools of its own leaves this to [`AgentBuilder::build`].
+    pub fn ensure_gates_fit_the_file_tools(&self) -> Result<()> {
+        let own = self.subagents.iter().filter_map(|subagent| subagent.gates.as_ref());
+        for (tool, gate) in own.chain([&self.gates]).flatten() {
+            let alone =
+                Agent::builder(Guard::builder(State::new())).gate(tool.get_ref(), gate.clone());
+            alone
+                .caller_holds_plans()
+                .build()
+                .map_err(|error| self.source.error(tool.span(), error))?;
+        }
+        Ok(())
+    }
+
+    /// Like [`builder`](Self::builder), with the rules of the main agent or of the subagent `name`.
+    pub fn builder_for(&self, name: Option<&str>) -> Result<GuardBuilder> {
+        let Some(name) = name else { return Ok(self.builder()) };
+        let (Subagent { policy, narrows, .. }, inherited) =
+            (self.subagent(name)?, self.builder().agent(name));
+        Ok(match policy.clone() {
+            Some(policy) if *narrows => inherited.policy(policy),
+            Some(policy) => inherited.without_policies().policy(policy),
+            None => inherited,
+        })
+    }
+
+    /// The durable checkpointer of this configuration, which the command line uses too. It is a
+    /// private folder under `$XDG_STATE_HOME/leashfs`, or else `~/.local/state/leashfs`.
+    pub fn checkpointer(&self) -> Result<Checkpointer> {
+        let homeless = || {
+            Error::new(
+                ErrorKind::InvalidConfig,
+                "there is nowhere to keep paused calls; set XDG_STATE_HOME or HOME",
+            )
+        };
+        let name = Version::of(self.identity.as_os_str().as_encoded_bytes()).to_string();
+        Checkpointer::in_folder(state_folder().ok_or_else(homeless)?.join(&name[..32]))
+    }
+
+    pub(super) fn gates_of(&self, subagent: Option<&Subagent>) -> Gates {
+        let Some(Subagent { gates: Some(own), narrows, .. }) = subagent else {
+            return self.gates.clone();
+        };
+        let mut gates = own.clone();
+        if *narrows {
+            for (tool, inherited) in &self.gates {
+                match (gates.get_mut(tool), inherited) {
+                    (Some(Gate::Ask(own)), Gate::Ask(allowed)) => {
+                        own.retain(|kind| allowed.contains(kind))
+                    }
+                    (Some(Gate::Ask(_)), Gate::Open) => {}
+                    _ => _ = gates.insert(tool.clone(), inherited.clone()),
+                }
+            }
+        }
+        gates
+    }
+
+    fn subagent(&self, name: &str) -> Result<&Subagent> {
+        self.subagents.iter().find(|subagent| subagent.name == name).ok_or_else(|| {
+            let known: Vec<_> =
+                self.subagents.iter().map(|subagent| format!("`{}`", subagent.name)).collect();
+            let reason = match known.is_empty() {
+                true => format!(
+                    "unknown agent `{name}`: there is no [agent.NAME] table in {}",
+                    self.source.name
+                ),
+                false => with_nearest_word(&format!(
+                    "unknown agent `{name}`, expected one of {}",
+                    known.join(", ")
+                )),
+            };
+            Error::new(ErrorKind::InvalidConfig, reason)
+        })
+    }
+}
+
+/// Where leashfs keeps the paused calls of every configuration.
+pub(super) fn state_folder() -> Option<PathBuf> {
+    // The XDG specification has a relative path ignored.
+    let given =
+        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("leashfs"))
+}

@@ -1,0 +1,147 @@
+//! Which tools wait for a person, and what the person may decide.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, MapAccess, value::MapAccessDeserializer},
+};
+
+use super::ToolCall;
+
+/// The gate of each tool, by name. In JSON and TOML a gate is `true`, `false` or `{allowed_decisions}`.
+pub type InterruptOn = BTreeMap<String, Gate>;
+
+/// Whether every call of a tool waits for a person.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Gate {
+    /// Only the rules can pause it.
+    Open,
+    /// It waits for one of these decisions.
+    Ask(Vec<DecisionKind>),
+}
+
+/// The four things that a person can decide.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DecisionKind {
+    /// See [`Decision::Approve`].
+    Approve,
+    /// See [`Decision::Edit`].
+    Edit,
+    /// See [`Decision::Reject`].
+    Reject,
+    /// See [`Decision::Respond`].
+    Respond,
+}
+
+/// A person's answer to one request, in LangChain's JSON shape.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", try_from = "Written")]
+pub enum Decision {
+    /// Run the call as it was shown.
+    Approve,
+    /// Run this call in its place. The rules judge it afresh.
+    Edit {
+        /// The new call.
+        edited_action: ToolCall,
+    },
+    /// Don't run it. The model gets an error.
+    Reject {
+        /// Why, for the model.
+        message: Option<String>,
+    },
+    /// Don't run it. The model gets this text as the result.
+    Respond {
+        /// The text.
+        message: String,
+    },
+}
+
+/// Read strictly, so that an `approve` that carries an edit is not taken as a plain approval.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a decision such as {\"type\": \"approve\"}")]
+struct Written {
+    r#type: DecisionKind,
+    edited_action: Option<ToolCall>,
+    message: Option<String>,
+}
+
+impl DecisionKind {
+    /// All four.
+    pub const ALL: [Self; 4] = [Self::Approve, Self::Edit, Self::Reject, Self::Respond];
+}
+
+impl Decision {
+    /// Which of the four it is.
+    pub fn kind(&self) -> DecisionKind {
+        match self {
+            Self::Approve => DecisionKind::Approve,
+            Self::Edit { .. } => DecisionKind::Edit,
+            Self::Reject { .. } => DecisionKind::Reject,
+            Self::Respond { .. } => DecisionKind::Respond,
+        }
+    }
+}
+
+impl TryFrom<Written> for Decision {
+    type Error = &'static str;
+
+    fn try_from(written: Written) -> Result<Self, Self::Error> {
+        match (written.r#type, written.edited_action, written.message) {
+            (DecisionKind::Approve, None, None) => Ok(Self::Approve),
+            (DecisionKind::Edit, Some(edited_action), None) => Ok(Self::Edit { edited_action }),
+            (DecisionKind::Reject, None, message) => Ok(Self::Reject { message }),
+            (DecisionKind::Respond, None, Some(message)) => Ok(Self::Respond { message }),
+            (DecisionKind::Approve, ..) => Err("`approve` takes nothing but its `type`"),
+            (DecisionKind::Edit, ..) => {
+                Err("`edit` takes an `edited_action` with `name` and `args`, and nothing else")
+            }
+            (DecisionKind::Reject, ..) => Err("`reject` takes only a `message`"),
+            (DecisionKind::Respond, ..) => Err("`respond` takes a `message`, and nothing else"),
+        }
+    }
+}
+
+impl fmt::Display for DecisionKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl From<bool> for Gate {
+    fn from(asks: bool) -> Self {
+        if asks { Self::Ask(DecisionKind::ALL.into()) } else { Self::Open }
+    }
+}
+
+impl<'de> Deserialize<'de> for Gate {
+    // By hand, because an untagged enum would lose the cause of an error.
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(GateVisitor)
+    }
+}
+
+struct GateVisitor;
+
+impl<'de> de::Visitor<'de> for GateVisitor {
+    type Value = Gate;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("true, false or { allowed_decisions = [...] }")
+    }
+
+    fn visit_bool<E>(self, asks: bool) -> Result<Gate, E> {
+        Ok(asks.into())
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<Gate, M::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Table {
+            allowed_decisions: Vec<DecisionKind>,
+        }
+        Table::deserialize(MapAccessDeserializer::new(map))
+            .map(|table| Gate::Ask(table.allowed_decisions))
+    }
+}

@@ -1,0 +1,136 @@
+//! Learning, without changing anything, whether a call needs a person and what to show them.
+
+use std::sync::mpsc;
+
+use leashfs_backends::{
+    Bytes, Change, Error, ErrorKind, Filesystem, Guarded, Kind, Put, Result, VPath, Version,
+};
+use leashfs_permissions::{Access, Mode};
+
+use super::{
+    Agent, DecisionKind, Gate, ToolCall,
+    changes::{Changes, Effect},
+    plan::{Basis, Review},
+    preview,
+    stand_in::{Footing, Found, Role, StandIn},
+};
+use crate::catalog::clipped;
+
+/// What a call would do.
+pub(super) struct Rehearsed {
+    pub guarded: Vec<Guarded>,
+    /// A guarded call that would fail still pauses, or its failure would tell of the file.
+    pub effect: Result<Option<Effect>>,
+}
+
+impl Agent {
+    /// Fails as the call itself would, if it would do so before it met anything guarded.
+    pub(super) async fn rehearse(&self, call: &ToolCall, earlier: &Changes) -> Result<Rehearsed> {
+        let mut guarded: Vec<Guarded> = Vec::new();
+        let Some(request) = self.settings.catalog.request(&call.name, &call.args)? else {
+            return Ok(Rehearsed { guarded, effect: Ok(None) });
+        };
+        let mut effect = loop {
+            let stand_in = StandIn::new(&self.guard, Role::Rehearse, earlier.clone());
+            let approved =
+                self.call.clone().approving(guarded.iter().map(|guarded| guarded.path.clone()));
+            let ended = request.rehearse(&stand_in, &approved).await.map_err(clipped);
+            let effect = stand_in.seen().effect.take();
+            match ended {
+                Err(error) if error.kind() == ErrorKind::ApprovalRequired => {
+                    let known = guarded.len();
+                    guarded.extend_from_slice(error.guarded());
+                    guarded.sort();
+                    guarded.dedup();
+                    // A change to a file that can't be read outright shows its effect only once approved.
+                    if effect.is_some() || !request.is_a_change() || guarded.len() == known {
+                        break Ok(effect);
+                    }
+                }
+                Err(error) if guarded.is_empty() => return Err(error),
+                ended => break ended.map(|()| effect),
+            }
+        };
+        if let Ok(Some(Effect::Remove { path, .. })) = &mut effect {
+            for created in earlier.written_within(path) {
+                if let Ok(explained) = self.guard.explain(Access::Delete, created).await
+                    && let (Mode::Interrupt, Some(rule)) = (explained.mode, explained.rule)
+                    && let Err(at) = guarded.binary_search_by(|guarded| guarded.path.cmp(created))
+                {
+                    guarded.insert(at, Guarded { path: created.clone(), rule: rule.name().into() });
+                }
+            }
+        }
+        Ok(Rehearsed { guarded, effect })
+    }
+
+    /// What to show of a rehearsed call, and what it must find again when it runs.
+    pub(super) async fn review(
+        &self,
+        call: &ToolCall,
+        rehearsed: &Rehearsed,
+        earlier: &Changes,
+    ) -> (Review, Option<Footing>) {
+        let (preview, footing) = match &rehearsed.effect {
+            Ok(None) => (None, None),
+            Err(error) => (Some(format!("As things stand, this would fail: {error}")), None),
+            Ok(Some(Effect::Put { path, content })) => {
+                let present = self.peek(path).await;
+                let found = present.as_ref().map_or(Found::Unreadable, |file| {
+                    Found::File(file.as_deref().map(Version::of))
+                });
+                let old = earlier.file(path).or(present.as_ref().map(Option::as_deref));
+                (
+                    Some(preview::of_put(path, old, content)),
+                    Some(Footing { path: path.clone(), found }),
+                )
+            }
+            Ok(Some(Effect::Remove { path, entries })) => {
+                let real =
+                    entries.iter().map(|entry| (path.join(&entry.path), entry.metadata.kind));
+                let shown = preview::of_remove(
+                    real.chain(earlier.written_within(path).map(|file| (file.clone(), Kind::File)))
+                        .collect(),
+                );
+                (
+                    Some(shown),
+                    Some(Footing { path: path.clone(), found: Found::Entries(entries.clone()) }),
+                )
+            }
+        };
+        let allowed_decisions = match self.settings.interrupt_on.get(&call.name) {
+            Some(Gate::Ask(allowed)) => allowed.clone(),
+            _ => DecisionKind::ALL.into(),
+        };
+        let review = Review {
+            allowed_decisions,
+            guarded: rehearsed.guarded.clone(),
+            preview,
+            basis: footing.as_ref().map(basis),
+        };
+        (review, footing)
+    }
+
+    /// The file as an approved edit would find it. `None` if the rules let no edit see it.
+    async fn peek(&self, path: &VPath) -> Option<Option<Bytes>> {
+        let (sender, seen) = mpsc::channel();
+        let look = Put::new(true, move |before| {
+            _ = sender.send(before.file.map(Bytes::copy_from_slice));
+            Err(Error::new(ErrorKind::Cancelled, "only looked"))
+        });
+        _ = self
+            .guard
+            .apply(&self.call.clone().approving([path.clone()]), path, Change::Put(look))
+            .await;
+        seen.try_recv().ok()
+    }
+}
+
+fn basis(footing: &Footing) -> Basis {
+    let version = match &footing.found {
+        Found::File(version) => version.clone(),
+        Found::Unreadable => None,
+        Found::Entries(entries) => serde_json::to_vec(entries).ok().map(|json| Version::of(&json)),
+    };
+    Basis { path: footing.path.clone(), version }
+}

@@ -1,0 +1,116 @@
+//! Which tools there are, and running one of them.
+
+use std::sync::Arc;
+
+use leashfs_backends::{Call, Error, ErrorKind, Event, Filesystem, Moment, Result, async_trait};
+use serde_json::Value;
+
+use crate::{
+    Definition, Outcome, Reply, Toolbox,
+    reply::{NOTICE_BYTES, clip},
+    request::{FILE_TOOLS, FileTool, Request},
+    with_nearest_word,
+};
+
+/// A tool of the framework's own, such as one that sends mail.
+#[async_trait]
+pub trait Tool: Send + Sync {
+    /// What to offer the model. A tool takes the place of an earlier one of the same name.
+    fn definition(&self) -> Definition;
+
+    /// Does the work, and returns the text for the model. `fs` is behind the agent's rules.
+    async fn run(&self, arguments: &Value, fs: &dyn Filesystem, call: &Call) -> Result<String>;
+}
+
+#[derive(Clone)]
+pub(crate) struct Catalog {
+    registered: Vec<(String, Arc<dyn Tool>)>,
+    budget: usize,
+}
+
+impl Catalog {
+    pub fn new() -> Self {
+        Self { registered: Vec::new(), budget: Toolbox::DEFAULT_BUDGET }
+    }
+
+    pub fn set_budget(&mut self, bytes: usize) {
+        self.budget = bytes.max(2 * NOTICE_BYTES);
+    }
+
+    pub fn register(&mut self, tool: impl Tool + 'static) {
+        let name = tool.definition().name;
+        self.registered.retain(|(other, _)| *other != name);
+        self.registered.push((name, Arc::new(tool)));
+    }
+
+    pub fn registered(&self, name: &str) -> Option<&dyn Tool> {
+        self.registered.iter().find(|(other, _)| other == name).map(|(_, tool)| &**tool)
+    }
+
+    pub fn definitions(&self) -> Vec<Definition> {
+        let file_tools = FILE_TOOLS.iter().filter(|tool| self.registered(tool.name).is_none());
+        file_tools
+            .map(|tool| (tool.define)(tool.name))
+            .chain(self.registered.iter().map(|(_, tool)| tool.definition()))
+            .collect()
+    }
+
+    pub fn ensure_known(&self, name: &str) -> Result<()> {
+        if self.registered(name).is_some() { Ok(()) } else { self.file_tool(name).map(drop) }
+    }
+
+    fn file_tool(&self, name: &str) -> Result<&FileTool> {
+        FILE_TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
+            let known: Vec<_> =
+                self.definitions().iter().map(|tool| format!("`{}`", tool.name)).collect();
+            let reason = format!("unknown tool `{name}`, expected one of {}", known.join(", "));
+            Error::new(ErrorKind::InvalidArgument, with_nearest_word(&reason))
+        })
+    }
+
+    fn file_request(&self, name: &str, arguments: &Value) -> Result<Request> {
+        self.file_tool(name).and_then(|tool| (tool.parse)(arguments, self.budget)).map_err(clipped)
+    }
+
+    /// The operation that a call stands for, or `None` for a registered tool.
+    pub fn request(&self, name: &str, arguments: &Value) -> Result<Option<Request>> {
+        self.registered(name).is_none().then(|| self.file_request(name, arguments)).transpose()
+    }
+
+    /// The call as hooks see it.
+    pub fn event(&self, name: &str, arguments: &Value) -> Event {
+        match self.request(name, arguments) {
+            Ok(Some(request)) => request.event(),
+            _ => Event {
+                operation: clip(name.into(), 100),
+                paths: Vec::new(),
+                content: Some(arguments.to_string().into()),
+            },
+        }
+    }
+
+    pub async fn call(
+        &self,
+        fs: &dyn Filesystem,
+        call: &Call,
+        name: &str,
+        arguments: &Value,
+    ) -> Result<Reply> {
+        let event = || self.event(name, arguments);
+        let outcome = match (self.registered(name), self.file_request(name, arguments)) {
+            (Some(tool), _) => event()
+                .around(fs, tool.run(arguments, fs, call))
+                .await
+                .map(|text| Outcome::Text { text }),
+            (None, Ok(request)) => request.run(fs, call).await,
+            (None, Err(error)) => fs.notify(&event(), Moment::Failed(&error)).await.and(Err(error)),
+        };
+        outcome.map(|outcome| Reply { outcome, budget: self.budget }).map_err(clipped)
+    }
+}
+
+/// An error may quote the arguments, which can be of any size.
+pub(crate) fn clipped(error: Error) -> Error {
+    let reason = clip(error.reason().into(), NOTICE_BYTES);
+    error.because(reason)
+}
