@@ -1,0 +1,9 @@
+//! The rules and the guard, one decision at a time.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod building;
+mod changes;
+mod policy;
+mod reads;
+mod support;
