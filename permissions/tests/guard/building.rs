@@ -6,7 +6,7 @@ use leashfs_permissions::Guard;
 use crate::support::*;
 
 fn mount(path: &str, host: &str, executes: bool) -> Mount {
-    Mount { path: path.parse().unwrap(), host: Some(host.into()), executes }
+    Mount { path: path.parse().unwrap(), host: Some(host.into()), executes, ..Mount::default() }
 }
 
 fn refusal(mounts: &[Mount], rules: &str) -> Option<String> {

@@ -19,7 +19,11 @@ fn the_first_rule_that_matches_decides_and_no_match_allows() {
         (Read, "/other", Allow, None),
     ] {
         let verdict = policy.verdict(operation, &path.parse().unwrap(), false);
-        assert_eq!((verdict.mode, verdict.rule.map(Rule::name)), (mode, rule), "{operation} {path}");
+        assert_eq!(
+            (verdict.mode, verdict.rule.map(Rule::name)),
+            (mode, rule),
+            "{operation} {path}"
+        );
     }
 }
 

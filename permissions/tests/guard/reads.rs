@@ -87,10 +87,7 @@ fn a_read_pauses_only_when_it_touches_something_guarded() {
 fn only_a_readable_ignore_file_applies() {
     check(
         ".gitignore=a a b",
-        &[
-            ("deny r /other", "grep /", "/b"),
-            ("deny r /.gitignore", "grep /", "/a /b"),
-        ],
+        &[("deny r /other", "grep /", "/b"), ("deny r /.gitignore", "grep /", "/a /b")],
     );
 }
 

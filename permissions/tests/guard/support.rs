@@ -15,8 +15,7 @@ use tempfile::TempDir;
 pub fn policy(rules: &str) -> Policy {
     Policy::new(rules.split_terminator(';').map(|rule| {
         let words: Vec<_> = rule.split_whitespace().collect();
-        let operations =
-            words[1].chars().map(|letter| Operation::ALL["rwd".find(letter).unwrap()]);
+        let operations = words[1].chars().map(|letter| Operation::ALL["rwd".find(letter).unwrap()]);
         Rule::new(serde_json::from_value(words[0].into()).unwrap(), operations, &words[2..])
             .unwrap()
     }))
