@@ -1,6 +1,6 @@
 //! Driving a plan until it is done or needs a person.
 
-use leashfs_backends::{Error, ErrorKind, Filesystem, Moment, Result};
+use leashfs_backends::{Error, ErrorKind, Result, VPath};
 
 use super::{
     Agent, Plan, Progress, ToolCall,
@@ -18,13 +18,13 @@ impl Agent {
         &self,
         plan: &mut Plan,
         mut claim: Option<&mut Claim<'_>>,
-    ) -> Result<Progress> {
+    ) -> Progress {
         let mut tries = vec![0; plan.steps.len()];
         'batch: loop {
             let footings = self.prepare(plan).await;
             if plan.asking().next().is_some() {
                 plan.id = format!("{:016x}", fastrand::u64(..));
-                return Ok(Progress::Paused(plan.clone()));
+                return Progress::Paused(plan.clone());
             }
             let mut changes = Changes::default();
             for (index, footing) in footings.into_iter().enumerate() {
@@ -32,8 +32,10 @@ impl Agent {
                     continue;
                 }
                 let stage = std::mem::replace(&mut plan.steps[index].stage, Stage::Running);
-                if let Some(claim) = &mut claim {
-                    claim.note(plan).await?;
+                if let Some(claim) = &mut claim
+                    && let Err(error) = claim.note(plan).await
+                {
+                    return plan.give_up(&error);
                 }
                 let step = &mut plan.steps[index];
                 match self.perform(step, &stage, footing, &mut changes).await {
@@ -45,14 +47,14 @@ impl Agent {
                     }
                 }
             }
-            return Ok(Progress::Done(plan.take_results()));
+            return Progress::Done(plan.take_results());
         }
     }
 
     /// Rehearses the calls that are left, and marks each that needs a person, or needs one again.
     async fn prepare(&self, plan: &mut Plan) -> Vec<Option<Footing>> {
         let mut footings = vec![None; plan.steps.len()];
-        let is_free = |step: &Step| step.stage == Stage::Queued && !self.is_gated(&step.call);
+        let is_free = |step: &Step| step.stage == Stage::Queued && !self.is_gated(&step.call.name);
         if !self.rules_can_pause && plan.steps.iter().all(is_free) {
             return footings;
         }
@@ -88,33 +90,19 @@ impl Agent {
         changes: &mut Changes,
     ) -> Result<()> {
         let ToolCall { name, args, .. } = &step.call;
-        let approved = match stage {
+        let is_registered = self.settings.catalog.registered(name).is_some();
+        let (role, approved) = match stage {
+            // Nobody was shown what a framework's own tool would touch.
+            Stage::Approved(_) if is_registered => (Role::Free, Vec::new()),
             Stage::Approved(review) => {
-                let shown = review
-                    .guarded
-                    .iter()
-                    .map(|guarded| &guarded.path)
-                    .chain(review.basis.iter().map(|basis| &basis.path));
-                shown.cloned().chain(changes.created()).collect()
+                let root = VPath::root();
+                let own = changes.made_within(&root).map(|(path, _)| path);
+                (Role::Approved(footing), review.paths().chain(own).collect())
             }
-            // It was never offered because it would fail, and so it must not be given a chance to succeed.
-            _ if self.is_gated(&step.call) => {
-                let Err(error) = self.rehearse(&step.call, &Changes::default()).await else {
-                    return Err(Error::new(
-                        ErrorKind::Changed,
-                        "things keep changing, so the call did not run",
-                    ));
-                };
-                let told = self
-                    .guard
-                    .notify(&self.settings.catalog.event(name, args), Moment::Failed(&error))
-                    .await;
-                step.finish(told.and(Err(error)));
-                return Ok(());
-            }
-            _ => Vec::new(),
+            _ if self.is_gated(name) => return self.fail_unasked(step).await,
+            _ => (Role::Free, Vec::new()),
         };
-        let stand_in = StandIn::new(&self.guard, Role::Perform(footing), std::mem::take(changes));
+        let stand_in = StandIn::new(&self.guard, role, std::mem::take(changes));
         let replied = self
             .settings
             .catalog
@@ -124,17 +112,27 @@ impl Agent {
         *changes = seen.changes;
         match replied {
             // A framework's own tool may have done half of its work, so it never runs twice.
-            Err(error)
-                if error.kind() == ErrorKind::ApprovalRequired
-                    && self.settings.catalog.registered(name).is_some() =>
-            {
-                step.finish(Err(Error::new(ErrorKind::Denied, "this tool touched a path that needs a person's approval; use the file tools there")));
+            Err(error) if error.kind() == ErrorKind::ApprovalRequired && is_registered => {
+                let reason = "this tool touched a path that needs a person's approval; use the file tools there";
+                step.finish(Err(Error::new(ErrorKind::Denied, reason)));
             }
             Err(error) if error.kind() == ErrorKind::ApprovalRequired || seen.lost_footing => {
                 return Err(error);
             }
             replied => step.finish(replied),
         }
+        Ok(())
+    }
+
+    /// A gated call that was never offered, because it would fail, must get no chance to succeed.
+    async fn fail_unasked(&self, step: &mut Step) -> Result<()> {
+        let Err(error) = self.rehearse(&step.call, &Changes::default()).await else {
+            let reason = "things keep changing, so the call did not run";
+            return Err(Error::new(ErrorKind::Changed, reason));
+        };
+        // The error may quote a file, so the hooks have their say first.
+        let event = self.settings.catalog.event(&step.call.name, &step.call.args);
+        step.finish(event.around(&self.guard, async { Err(error) }).await);
         Ok(())
     }
 }

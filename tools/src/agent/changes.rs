@@ -1,8 +1,8 @@
 //! What the earlier calls of a batch did, or would do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use leashfs_backends::{Affected, Bytes, VPath};
+use leashfs_backends::{Affected, Bytes, Kind, VPath};
 
 /// One change, at its real path.
 #[derive(Debug, Clone)]
@@ -11,45 +11,54 @@ pub(super) enum Effect {
     Remove { path: VPath, entries: Vec<Affected> },
 }
 
-/// The content of each file written, and `None` for each tree removed.
+/// The batch's layer over the tree. What it has made lies on top of what it has removed.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Changes(BTreeMap<VPath, Option<Bytes>>);
+pub(super) struct Changes {
+    /// The content of each file written, and `None` for each directory on the way to one.
+    made: BTreeMap<VPath, Option<Bytes>>,
+    /// The top of each tree removed.
+    removed: BTreeSet<VPath>,
+}
 
 impl Changes {
     pub fn record(&mut self, effect: Effect) {
         match effect {
-            Effect::Put { path, content } => self.0.insert(path, Some(content)),
-            Effect::Remove { path, .. } => {
-                self.0.retain(|changed, _| !changed.starts_with(&path));
-                self.0.insert(path, None)
+            Effect::Put { path, content } => {
+                self.made.extend(lineage(&path).skip(1).map(|directory| (directory, None)));
+                self.made.insert(path, Some(content));
             }
-        };
+            Effect::Remove { path, .. } => {
+                self.made.retain(|made, _| !made.starts_with(&path));
+                self.removed.insert(path);
+            }
+        }
     }
 
-    /// What the batch has left at `path`. `None` if it has not changed it.
+    /// The file that the batch has left at `path`, or that it has left none. `None` if it has had no say.
     pub fn file(&self, path: &VPath) -> Option<Option<&[u8]>> {
-        let is_removed = || {
-            std::iter::successors(path.parent(), VPath::parent)
-                .any(|above| matches!(self.0.get(&above), Some(None)))
-        };
-        self.0.get(path).map(Option::as_deref).or_else(|| is_removed().then_some(None))
+        let written = self.made.get(path).and_then(Option::as_deref);
+        (written.is_some() || self.has_removed(path)).then_some(written)
     }
 
-    /// The files written at or below `path`.
-    pub fn written_within<'a>(&'a self, path: &'a VPath) -> impl Iterator<Item = &'a VPath> {
-        let within = self.0.range(path..).take_while(move |(changed, _)| changed.starts_with(path));
-        within.filter_map(|(changed, content)| content.as_ref().and(Some(changed)))
+    pub fn has_made(&self, path: &VPath) -> bool {
+        self.made.contains_key(path)
     }
 
-    /// Whether the entry at `path` may differ, or exist at all, because of the batch.
-    pub fn explains(&self, path: &VPath) -> bool {
-        self.file(path).is_some() || self.written_within(path).next().is_some()
+    /// Whether what was at `path` before the batch is gone.
+    pub fn has_removed(&self, path: &VPath) -> bool {
+        lineage(path).any(|above| self.removed.contains(&above))
     }
 
-    /// The files written, and the directories that hold them.
-    pub fn created(&self) -> Vec<VPath> {
-        self.written_within(&VPath::root())
-            .flat_map(|file| std::iter::successors(Some(file.clone()), VPath::parent))
-            .collect()
+    /// The entries made at or below `path`.
+    pub fn made_within<'a>(&'a self, path: &'a VPath) -> impl Iterator<Item = (VPath, Kind)> {
+        let within = self.made.range(path..).take_while(move |(made, _)| made.starts_with(path));
+        within.map(|(made, content)| {
+            (made.clone(), if content.is_some() { Kind::File } else { Kind::Directory })
+        })
     }
+}
+
+/// `path`, and then each directory above it.
+fn lineage(path: &VPath) -> impl Iterator<Item = VPath> {
+    std::iter::successors(Some(path.clone()), VPath::parent)
 }

@@ -5,6 +5,7 @@ mod build;
 mod changes;
 mod checkpointer;
 mod gate;
+mod interrupt;
 mod plan;
 mod preview;
 mod review;
@@ -13,11 +14,10 @@ mod stand_in;
 pub use build::AgentBuilder;
 pub use checkpointer::{Checkpoint, Checkpointer, Status};
 pub use gate::{Decision, DecisionKind, Gate, InterruptOn};
+pub use interrupt::{ActionRequest, Answer, Interrupt, ReviewConfig};
 use leashfs_backends::{Call, Error, ErrorKind, Filesystem, Moment, Result};
 use leashfs_permissions::{Guard, GuardBuilder};
-pub use plan::{
-    ActionRequest, Answer, Interrupt, Plan, Progress, ReviewConfig, ToolCall, ToolResult,
-};
+pub use plan::{Plan, Progress, ToolCall, ToolResult};
 
 use self::{
     build::Settings,
@@ -93,23 +93,28 @@ impl Agent {
         thread: &str,
         calls: impl IntoIterator<Item = ToolCall>,
     ) -> Result<Progress> {
-        let progress = self.start(calls).await?;
-        if let Progress::Paused(plan) = &progress {
-            let (stored, mut claim) = self.store()?.claim(thread).await?;
-            match stored.filter(|stored| stored.status != Status::Finished) {
-                None => claim.store(plan, Status::Pending).await?,
-                // The same question again, as from a retry.
-                Some(stored)
-                    if stored.status == Status::Pending
-                        && (&stored.plan.agent, &stored.plan.steps)
-                            == (&plan.agent, &plan.steps) =>
-                {
-                    return Ok(Progress::Paused(stored.plan));
-                }
-                stored => return Err(refusal(thread, stored.as_ref())),
-            }
+        match self.start(calls).await? {
+            Progress::Paused(plan) => match self.hold(thread, &plan).await {
+                Ok(held) => Ok(Progress::Paused(held)),
+                Err(error) => cannot_pause(plan, error),
+            },
+            done => Ok(done),
         }
-        Ok(progress)
+    }
+
+    /// Stores a new pause, and returns the plan that waits on the thread.
+    async fn hold(&self, thread: &str, plan: &Plan) -> Result<Plan> {
+        let (stored, mut claim) = self.store()?.claim(thread).await?;
+        match stored.filter(|stored| stored.status != Status::Finished) {
+            None => claim.store(plan, Status::Pending).await.map(|()| plan.clone()),
+            // The same question again, as from a retry.
+            Some(Checkpoint { status: Status::Pending, plan: held, .. })
+                if (&held.agent, &held.steps) == (&plan.agent, &plan.steps) =>
+            {
+                Ok(held)
+            }
+            stored => Err(refusal(thread, stored.as_ref())),
+        }
     }
 
     /// The question that waits on a thread, if one does.
@@ -124,37 +129,50 @@ impl Agent {
     /// resumes at once, one runs it. It pauses again if things are no longer as they were shown.
     pub async fn resume(&self, thread: &str, answer: impl Into<Answer>) -> Result<Progress> {
         let (stored, mut claim) = self.store()?.claim(thread).await?;
-        let mut plan = match stored {
+        let asked = match stored {
             Some(Checkpoint { status: Status::Pending, plan, .. }) => plan,
             stored => return Err(refusal(thread, stored.as_ref())),
         };
-        let progress = self.answer(&mut plan, answer.into(), Some(&mut claim)).await?;
-        match &progress {
-            Progress::Paused(plan) => claim.store(plan, Status::Pending).await?,
-            // The results matter more than the receipt. Without it, the last call shows as unknown.
-            Progress::Done(_) => _ = claim.store(&plan, Status::Finished).await,
+        let answer = answer.into();
+        let mut plan = self.decide(&asked, &answer)?;
+        claim.note(&plan).await?;
+        if let Err(error) = self.announce_decisions(&asked, &answer).await {
+            return claim.store(&asked, Status::Pending).await.and(Err(error));
         }
+        let mut progress = self.carry_on(&mut plan, Some(&mut claim)).await;
+        if let Progress::Paused(_) = progress {
+            match claim.store(&plan, Status::Pending).await {
+                Ok(()) => return Ok(progress),
+                Err(error) => progress = plan.give_up(&error),
+            }
+        }
+        // The results matter more than the receipt. Without it, the last call shows as unknown.
+        _ = claim.store(&plan, Status::Finished).await;
         Ok(progress)
     }
 
     /// Like [`run`](Self::run), for a framework that stores the [`Plan`] itself.
     pub async fn start(&self, calls: impl IntoIterator<Item = ToolCall>) -> Result<Progress> {
-        let progress = self.drive(&mut Plan::new(self.guard.agent(), calls), None).await?;
-        self.announce(&progress).await.map(|()| progress)
+        match self.drive(&mut Plan::new(self.guard.agent(), calls), None).await {
+            Progress::Paused(plan) => match self.announce_pause(&plan).await {
+                Ok(()) => Ok(Progress::Paused(plan)),
+                Err(error) => cannot_pause(plan, error),
+            },
+            done => Ok(done),
+        }
     }
 
     /// Like [`resume`](Self::resume), for a framework that stores the [`Plan`] itself. That
     /// framework must see to it that a plan is applied once.
     pub async fn apply(&self, plan: &Plan, answer: impl Into<Answer>) -> Result<Progress> {
-        self.answer(&mut plan.clone(), answer.into(), None).await
+        let answer = answer.into();
+        let mut decided = self.decide(plan, &answer)?;
+        self.announce_decisions(plan, &answer).await?;
+        Ok(self.carry_on(&mut decided, None).await)
     }
 
-    async fn answer(
-        &self,
-        plan: &mut Plan,
-        answer: Answer,
-        mut claim: Option<&mut Claim<'_>>,
-    ) -> Result<Progress> {
+    /// The plan with the answer recorded, if the answer fits.
+    fn decide(&self, plan: &Plan, answer: &Answer) -> Result<Plan> {
         if plan.agent() != self.guard.agent() {
             let owner =
                 plan.agent().map_or("the main agent".into(), |name| format!("the agent `{name}`"));
@@ -163,7 +181,7 @@ impl Agent {
                 format!("this request belongs to {owner}, whose rules must judge it"),
             ));
         }
-        plan.check(&answer)?;
+        plan.check(answer)?;
         for decision in &answer.decisions {
             if let Decision::Edit { edited_action } = decision {
                 let malformed = |error: Error| {
@@ -177,44 +195,36 @@ impl Agent {
                     .map_err(malformed)?;
             }
         }
-        if let Some(claim) = &mut claim {
-            claim.note(plan).await?;
-        }
-        for ((call, _), decision) in plan.asking().zip(&answer.decisions) {
-            let told = self
-                .guard
-                .notify(
-                    &self.settings.catalog.event(&call.name, &call.args),
-                    Moment::Decided(&decision.kind().to_string()),
-                )
-                .await;
-            if let (Err(_), Some(claim)) = (&told, &mut claim) {
-                claim.store(plan, Status::Pending).await?;
-            }
-            told?;
-        }
-        plan.decide(answer);
-        let progress = self.drive(plan, claim).await?;
-        // A failure to tell of a new pause must not strand the claimed plan.
-        _ = self.announce(&progress).await;
-        Ok(progress)
+        let mut decided = plan.clone();
+        decided.decide(answer.clone());
+        Ok(decided)
+    }
+
+    async fn carry_on(&self, plan: &mut Plan, claim: Option<&mut Claim<'_>>) -> Progress {
+        let progress = self.drive(plan, claim).await;
+        // A failure to tell of a new pause must not cost the decisions made so far.
+        _ = self.announce_pause(plan).await;
+        progress
     }
 
     /// Tells the hooks of each call that waits.
-    async fn announce(&self, progress: &Progress) -> Result<()> {
-        if let Progress::Paused(plan) = progress {
-            for (call, review) in plan.asking() {
-                let waits = Error::new(ErrorKind::ApprovalRequired, "waits for a person")
-                    .by_rule(review.rule());
-                self.guard
-                    .notify(
-                        &self.settings.catalog.event(&call.name, &call.args),
-                        Moment::Failed(&waits),
-                    )
-                    .await?;
-            }
+    async fn announce_pause(&self, plan: &Plan) -> Result<()> {
+        for (call, review) in plan.asking() {
+            let waits = Error::new(ErrorKind::ApprovalRequired, "waits for a person");
+            self.tell_hooks(call, Moment::Failed(&waits.by_rule(review.rule()))).await?;
         }
         Ok(())
+    }
+
+    async fn announce_decisions(&self, asked: &Plan, answer: &Answer) -> Result<()> {
+        for ((call, _), decision) in asked.asking().zip(&answer.decisions) {
+            self.tell_hooks(call, Moment::Decided(&decision.kind().to_string())).await?;
+        }
+        Ok(())
+    }
+
+    async fn tell_hooks(&self, call: &ToolCall, moment: Moment<'_>) -> Result<()> {
+        self.guard.notify(&self.settings.catalog.event(&call.name, &call.args), moment).await
     }
 
     fn store(&self) -> Result<&Checkpointer> {
@@ -225,7 +235,12 @@ impl Agent {
             .ok_or_else(|| Error::new(ErrorKind::InvalidConfig, reason))
     }
 
-    fn is_gated(&self, call: &ToolCall) -> bool {
-        matches!(self.settings.interrupt_on.get(&call.name), Some(Gate::Ask(_)))
+    fn is_gated(&self, tool: &str) -> bool {
+        matches!(self.settings.interrupt_on.get(tool), Some(Gate::Ask(_)))
     }
+}
+
+/// An error alone would say that nothing ran, so it stands alone only if nothing did.
+fn cannot_pause(mut plan: Plan, error: Error) -> Result<Progress> {
+    if plan.has_begun() { Ok(plan.give_up(&error)) } else { Err(error) }
 }

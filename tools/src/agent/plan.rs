@@ -4,7 +4,7 @@ use leashfs_backends::{Error, ErrorKind, Guarded, Result, VPath, Version};
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::Value;
 
-use super::{Decision, DecisionKind};
+use super::{ActionRequest, Answer, Decision, DecisionKind, Interrupt, ReviewConfig};
 use crate::{Outcome, Reply};
 
 const VERSION: u32 = 1;
@@ -96,58 +96,6 @@ pub(super) struct Basis {
     pub version: Option<Version>,
 }
 
-/// The question to a person, in LangChain's JSON shape.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Interrupt {
-    /// New each time that the batch pauses. See [`Answer::id`].
-    pub id: String,
-    /// The calls that need a decision, in order.
-    pub action_requests: Vec<ActionRequest>,
-    /// What may be decided of each.
-    pub review_configs: Vec<ReviewConfig>,
-}
-
-/// A call that needs a decision.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct ActionRequest {
-    /// The tool.
-    pub name: String,
-    /// Its arguments.
-    pub args: Value,
-    /// One sentence on why it waits.
-    pub description: String,
-    /// The rule that pauses it, or `interrupt_on`.
-    pub rule: String,
-    /// The guarded paths that it would touch.
-    pub guarded: Vec<VPath>,
-    /// A diff for a write or an edit, or the entries for a delete. It is raw text from files:
-    /// pass each line through [`printable`](leashfs_backends::printable) for a terminal.
-    pub preview: Option<String>,
-}
-
-/// What may be decided of one request.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct ReviewConfig {
-    /// The tool.
-    pub action_name: String,
-    /// The decisions that a resume accepts.
-    pub allowed_decisions: Vec<DecisionKind>,
-}
-
-/// A person's answer to an [`Interrupt`]. A list of decisions converts into one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(
-    deny_unknown_fields,
-    expecting = "an object such as {\"decisions\": [{\"type\": \"approve\"}]}"
-)]
-pub struct Answer {
-    /// One for each request, in order.
-    pub decisions: Vec<Decision>,
-    /// The interrupt's id. With it, an answer that comes late or twice can't land on a newer question.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-}
-
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
         VERSION => Ok(VERSION),
@@ -161,12 +109,6 @@ impl ToolCall {
     /// A call with no id.
     pub fn new(name: impl Into<String>, args: Value) -> Self {
         Self { name: name.into(), args, id: None }
-    }
-}
-
-impl<I: IntoIterator<Item = Decision>> From<I> for Answer {
-    fn from(decisions: I) -> Self {
-        Self { decisions: decisions.into_iter().collect(), id: None }
     }
 }
 
@@ -270,6 +212,19 @@ impl Plan {
         }
     }
 
+    pub(super) fn has_begun(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.stage, Stage::Done(_)))
+    }
+
+    /// Fails the calls that are left, so that the results of the others are not lost with them.
+    pub(super) fn give_up(&mut self, cause: &Error) -> Progress {
+        let error = Error::new(cause.kind(), format!("this call did not run: {cause}"));
+        for step in self.steps.iter_mut().filter(|step| !matches!(step.stage, Stage::Done(_))) {
+            step.finish(Err(error.clone()));
+        }
+        Progress::Done(self.take_results())
+    }
+
     /// Keeps of a finished plan only what [`outcomes`](Self::outcomes) tells, and returns the results.
     pub(super) fn take_results(&mut self) -> Vec<ToolResult> {
         let results = self.steps.iter_mut().filter_map(|step| {
@@ -310,6 +265,12 @@ impl Review {
         self.guarded.first().map_or("interrupt_on", |guarded| &guarded.rule)
     }
 
+    /// The paths that it shows.
+    pub fn paths(&self) -> impl Iterator<Item = VPath> {
+        let guarded = self.guarded.iter().map(|guarded| &guarded.path);
+        guarded.chain(self.basis.iter().map(|basis| &basis.path)).cloned()
+    }
+
     /// Whether an approval of this review holds for `fresh`. An edited call may change another file.
     pub fn covers(&self, fresh: &Self, is_edited: bool) -> bool {
         let is_elsewhere = self.basis.as_ref().map(|basis| &basis.path)
@@ -319,6 +280,7 @@ impl Review {
         };
         (self.basis == fresh.basis || (is_edited && is_elsewhere))
             && fresh.guarded.iter().all(was_shown)
+            && self.allowed_decisions.iter().all(|kind| fresh.allowed_decisions.contains(kind))
     }
 
     fn request(&self, call: &ToolCall) -> (ActionRequest, ReviewConfig) {

@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 
 use leashfs_backends::{
-    Bytes, Change, Error, ErrorKind, Filesystem, Guarded, Kind, Put, Result, VPath, Version,
+    Bytes, Change, Error, ErrorKind, Filesystem, Guarded, Put, Result, VPath, Version,
 };
 use leashfs_permissions::{Access, Mode};
 
@@ -47,21 +47,30 @@ impl Agent {
                         break Ok(effect);
                     }
                 }
-                Err(error) if guarded.is_empty() => return Err(error),
+                Err(error) if guarded.is_empty() && !self.tells_of_gated_text(call, &error) => {
+                    return Err(error);
+                }
                 ended => break ended.map(|()| effect),
             }
         };
         if let Ok(Some(Effect::Remove { path, .. })) = &mut effect {
-            for created in earlier.written_within(path) {
-                if let Ok(explained) = self.guard.explain(Access::Delete, created).await
+            for (created, _) in earlier.made_within(path) {
+                if let Ok(explained) = self.guard.explain(Access::Delete, &created).await
                     && let (Mode::Interrupt, Some(rule)) = (explained.mode, explained.rule)
-                    && let Err(at) = guarded.binary_search_by(|guarded| guarded.path.cmp(created))
+                    && let Err(at) = guarded.binary_search_by(|guarded| guarded.path.cmp(&created))
                 {
-                    guarded.insert(at, Guarded { path: created.clone(), rule: rule.name().into() });
+                    guarded.insert(at, Guarded { path: created, rule: rule.name().into() });
                 }
             }
         }
         Ok(Rehearsed { guarded, effect })
+    }
+
+    /// A failed edit quotes the file. Where reading is gated too, that must wait for a person.
+    fn tells_of_gated_text(&self, call: &ToolCall, error: &Error) -> bool {
+        matches!(error.kind(), ErrorKind::NoMatch | ErrorKind::AmbiguousMatch)
+            && self.is_gated(&call.name)
+            && self.is_gated("read_file")
     }
 
     /// What to show of a rehearsed call, and what it must find again when it runs.
@@ -76,10 +85,11 @@ impl Agent {
             Err(error) => (Some(format!("As things stand, this would fail: {error}")), None),
             Ok(Some(Effect::Put { path, content })) => {
                 let present = self.peek(path).await;
-                let found = present.as_ref().map_or(Found::Unreadable, |file| {
-                    Found::File(file.as_deref().map(Version::of))
-                });
                 let old = earlier.file(path).or(present.as_ref().map(Option::as_deref));
+                let found = match present {
+                    Some(_) => Found::File(old.flatten().map(Version::of)),
+                    None => Found::Unreadable,
+                };
                 (
                     Some(preview::of_put(path, old, content)),
                     Some(Footing { path: path.clone(), found }),
@@ -88,10 +98,7 @@ impl Agent {
             Ok(Some(Effect::Remove { path, entries })) => {
                 let real =
                     entries.iter().map(|entry| (path.join(&entry.path), entry.metadata.kind));
-                let shown = preview::of_remove(
-                    real.chain(earlier.written_within(path).map(|file| (file.clone(), Kind::File)))
-                        .collect(),
-                );
+                let shown = preview::of_remove(real.chain(earlier.made_within(path)).collect());
                 (
                     Some(shown),
                     Some(Footing { path: path.clone(), found: Found::Entries(entries.clone()) }),

@@ -19,17 +19,21 @@ pub(super) struct Footing {
 
 #[derive(Debug, Clone)]
 pub(super) enum Found {
+    /// As the earlier calls of the batch would leave it, which is what the diff starts from.
     File(Option<Version>),
     /// The rules let nobody read it, so nothing of it was shown.
     Unreadable,
+    /// As they are before any of the batch has run.
     Entries(Vec<Affected>),
 }
 
 pub(super) enum Role {
     /// Nothing lands and no hook runs. The earlier changes of the batch are taken as made.
     Rehearse,
-    /// Changes land, but only on this footing if there is one.
-    Perform(Option<Footing>),
+    /// Any change lands that the rules allow.
+    Free,
+    /// Only the change that was shown lands, on its footing. If none was shown, none does.
+    Approved(Option<Footing>),
 }
 
 /// Stands in for the guard during one tool call.
@@ -65,7 +69,7 @@ impl StandIn {
     }
 
     fn footing(&self) -> Option<&Footing> {
-        if let Role::Perform(footing) = &self.0.role { footing.as_ref() } else { None }
+        if let Role::Approved(footing) = &self.0.role { footing.as_ref() } else { None }
     }
 
     fn is_rehearsal(&self) -> bool {
@@ -74,45 +78,46 @@ impl StandIn {
 
     fn put(&self, path: &VPath, put: &Put, before: Before<'_>) -> Result<Bytes> {
         let mut seen = self.seen();
-        let own = seen.changes.file(path);
-        let holds = self.footing().is_none_or(|footing| match (&footing.found, own) {
+        let holds = self.footing().is_none_or(|footing| match &footing.found {
             _ if footing.path != *path => false,
-            (Found::File(_), Some(own)) => own == before.file,
-            (Found::File(version), None) => *version == before.file.map(Version::of),
-            (found, _) => matches!(found, Found::Unreadable),
+            Found::File(version) => *version == before.file.map(Version::of),
+            found => matches!(found, Found::Unreadable),
         });
         if !holds {
             return Err(seen.lose_footing());
         }
-        let content = put.content(Before {
-            file: own.filter(|_| self.is_rehearsal()).unwrap_or(before.file),
-            ..before
-        })?;
-        seen.effect = Some(Effect::Put { path: path.clone(), content: content.clone() });
-        self.go_on().map(|()| content)
+        let own = seen.changes.file(path).filter(|_| self.is_rehearsal());
+        let content = put.content(Before { file: own.unwrap_or(before.file), ..before })?;
+        self.go_on(&mut seen, Effect::Put { path: path.clone(), content: content.clone() })?;
+        Ok(content)
     }
 
     fn remove(&self, path: &VPath, check: &Check, entries: &[Affected]) -> Result<()> {
         let mut seen = self.seen();
-        let is_foreign = |entry: &&Affected| !seen.changes.explains(&path.join(&entry.path));
-        let holds = self.footing().is_none_or(|footing| {
-            footing.path == *path
-                && matches!(&footing.found, Found::Entries(shown) if shown.iter().filter(is_foreign).eq(entries.iter().filter(is_foreign)))
+        let is_foreign = |entry: &&Affected| !seen.changes.has_made(&path.join(&entry.path));
+        let is_left = |entry: &&Affected| !seen.changes.has_removed(&path.join(&entry.path));
+        let holds = self.footing().is_none_or(|footing| match &footing.found {
+            Found::Entries(shown) if footing.path == *path => {
+                let expected = shown.iter().filter(is_left).filter(is_foreign);
+                expected.eq(entries.iter().filter(is_foreign))
+            }
+            _ => false,
         });
         if !holds {
             return Err(seen.lose_footing());
         }
         check.admit(entries)?;
-        seen.effect = Some(Effect::Remove { path: path.clone(), entries: entries.to_vec() });
-        self.go_on()
+        self.go_on(&mut seen, Effect::Remove { path: path.clone(), entries: entries.to_vec() })
     }
 
-    /// A rehearsal stops a change by asking for an approval of nothing. Each guard on the way adds what it awaits.
-    fn go_on(&self) -> Result<()> {
-        if self.is_rehearsal() {
-            Err(Error::new(ErrorKind::ApprovalRequired, "only rehearsed"))
-        } else {
-            Ok(())
+    /// Notes a change that is about to land, and stops it unless the role lets it.
+    fn go_on(&self, seen: &mut Seen, effect: Effect) -> Result<()> {
+        seen.effect = Some(effect);
+        match self.0.role {
+            // It asks for an approval of nothing. Each guard on the way adds what it awaits.
+            Role::Rehearse => Err(Error::new(ErrorKind::ApprovalRequired, "only rehearsed")),
+            Role::Approved(None) => Err(seen.lose_footing()),
+            Role::Approved(Some(_)) | Role::Free => Ok(()),
         }
     }
 }
@@ -150,6 +155,7 @@ impl Filesystem for StandIn {
 
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
         let (this, at) = (self.clone(), path.clone());
+        let removes = matches!(change, Change::Remove(_));
         let watched = match change {
             Change::Put(put) => {
                 let reads = put.reads()
@@ -170,10 +176,11 @@ impl Filesystem for StandIn {
             Err(error)
                 if error.kind() == ErrorKind::NotFound
                     && self.is_rehearsal()
-                    && seen.changes.written_within(path).next().is_some() =>
+                    && removes
+                    && seen.changes.has_made(path) =>
             {
-                seen.effect = Some(Effect::Remove { path: path.clone(), entries: Vec::new() });
-                return self.go_on();
+                let effect = Effect::Remove { path: path.clone(), entries: Vec::new() };
+                return self.go_on(&mut seen, effect);
             }
             Err(_) => {}
         }

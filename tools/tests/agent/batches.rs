@@ -1,6 +1,6 @@
 use std::sync::Mutex;
 
-use leashfs_backends::{Call, Filesystem, async_trait};
+use leashfs_backends::{Call, Filesystem, async_trait, ops::WriteFile};
 use leashfs_tools::{Definition, Tool};
 
 use crate::*;
@@ -35,7 +35,7 @@ fn its_own_changes_void_no_approval() {
     ];
     let interrupt = paused(run(&agent, calls));
     assert!(preview(&interrupt, 1).ends_with("-one\n+two\n"));
-    assert_eq!(preview(&interrupt, 5), "/ask/\n/ask/d/b\n/ask/old\n");
+    assert_eq!(preview(&interrupt, 5), "/ask/\n/ask/d/\n/ask/d/b\n/ask/old\n");
     let results = done(resume(&agent, vec![Decision::Approve; 7]));
     assert!(
         results.iter().all(|result| result.error.is_none()) && results[2].content.contains("two"),
@@ -45,12 +45,42 @@ fn its_own_changes_void_no_approval() {
 }
 
 #[test]
-fn rejecting_one_edit_leaves_the_next_approved() {
-    let world = World::with(&[("/ask/a", "a b")]);
+fn nor_does_a_directory_that_it_made_and_emptied() {
+    let world = World::with(&[]);
     let agent = world.agent();
-    paused(run(&agent, [edit("/ask/a", "a", "A"), edit("/ask/a", "b", "B")]));
-    done(resume(&agent, [Decision::Reject { message: None }, Decision::Approve]));
-    assert_eq!(world.get("/ask/a").unwrap(), "a B");
+    paused(run(&agent, [write("/ask/d/a", ""), delete("/ask/d/a"), delete("/ask")]));
+    assert_eq!(errors(resume(&agent, vec![Decision::Approve; 3])), [None; 3]);
+}
+
+#[test]
+fn a_diff_that_built_on_a_rejected_call_is_shown_anew() {
+    for first in [delete("/ask/a"), write("/ask/a", "draft\n")] {
+        let world = World::with(&[("/ask/a", "precious\n")]);
+        let agent = world.agent();
+        let shown = paused(run(&agent, [first, write("/ask/a", "new\n"), write("/ask/b", "")]));
+        assert!(!preview(&shown, 1).contains("precious"));
+        let answer = [Decision::Reject { message: None }, Decision::Approve, Decision::Approve];
+        let again = paused(resume(&agent, answer));
+        assert!(again.action_requests.len() == 1 && preview(&again, 0).contains("-precious"));
+        assert_eq!(world.get("/ask/a").unwrap(), "precious\n");
+    }
+}
+
+#[test]
+fn an_edit_of_a_directory_that_the_batch_makes_is_not_shown_as_a_delete() {
+    let agent = World::with(&[]).builder().gate("edit_file", true).build().unwrap();
+    let results = errors(run(&agent, [write("/d/a", ""), edit("/d", "a", "b")]));
+    assert_eq!(results, [None, Some(ErrorKind::IsADirectory)]);
+}
+
+#[test]
+fn no_silent_gaps_when_a_batch_has_begun_and_cannot_pause() {
+    let world = World::with(&[]);
+    let agent = world.under([Rule::interrupt([Read], ["/priv"])]).build().unwrap();
+    paused(run(&agent, [read("/priv/a")]));
+    let search = ToolCall::new("grep", json!({"pattern": "hit"}));
+    let results = errors(run(&agent, [write("/priv/b", "hit"), search]));
+    assert_eq!(results, [None, Some(ErrorKind::WrongThread)]);
 }
 
 #[test]
@@ -107,4 +137,26 @@ fn a_frameworks_own_tool_is_gated_the_same_way() {
         "Sent."
     );
     assert_eq!(*sent.0.lock().unwrap(), ["ops"]);
+}
+
+struct Scribble;
+
+#[async_trait]
+impl Tool for Scribble {
+    fn definition(&self) -> Definition {
+        Definition::of::<Mail>("scribble")
+    }
+
+    async fn run(&self, _: &serde_json::Value, fs: &dyn Filesystem, call: &Call) -> Result<String> {
+        WriteFile::new("/ask/a".parse()?, "unseen").run(fs, call).await.map(|_| "Done.".into())
+    }
+}
+
+#[test]
+fn a_frameworks_own_tool_borrows_no_approval_from_its_batch() {
+    let world = World::with(&[]);
+    let agent = world.builder().tool(Scribble).gate("scribble", true).build().unwrap();
+    paused(run(&agent, [write("/ask/a", "seen"), ToolCall::new("scribble", json!({}))]));
+    assert_eq!(errors(resume(&agent, vec![Decision::Approve; 2])), [None, Some(ErrorKind::Denied)]);
+    assert_eq!(world.get("/ask/a").unwrap(), "seen");
 }

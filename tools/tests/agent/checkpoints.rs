@@ -145,3 +145,15 @@ fn format_version_1_opens_and_a_newer_one_is_refused() {
             .contains("upgrade leashfs")
     );
 }
+
+#[test]
+fn an_answer_that_cannot_be_stored_leaves_the_request_pending() {
+    let builder = World::with(&[]).builder().tool(SendEmail::default());
+    let agent = builder.gate("send_email", true).build().unwrap();
+    paused(run(&agent, [mail("ops")]));
+    let nested = (0..200).fold(json!(0), |inner, _| json!([inner]));
+    let edited_action = ToolCall::new("send_email", nested);
+    let error = resume(&agent, [Decision::Edit { edited_action }]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TooLarge);
+    assert_eq!(errors(resume(&agent, [Decision::Approve])), [None]);
+}

@@ -2,6 +2,7 @@
 
 use leashfs_backends::{Disk, async_trait};
 use leashfs_permissions::{Activity, Hook, HookResult};
+use leashfs_tools::{DecisionKind, Gate};
 
 use crate::*;
 
@@ -102,4 +103,35 @@ fn all_or_nothing_when_the_file_changes_at_the_last_moment() {
         paused(resume(&agent, [Decision::Approve]));
         assert_eq!(world.get("/d/a").unwrap(), "old, and theirs");
     }
+}
+
+#[test]
+fn a_call_that_was_shown_as_failing_changes_nothing() {
+    let world = World::with(&[("/d/a", "old")]);
+    let policy = Policy::new([Rule::interrupt([Read, Write], ["/d"]).unwrap()]);
+    let guard = Guard::builder(world.files.clone()).policy(policy);
+    let builder = Agent::builder(guard.hook(Intruder(world.files.clone())));
+    let agent = builder.checkpointer(Checkpointer::in_memory()).build().unwrap();
+    let shown = paused(run(&agent, [edit("/d/a", "theirs", "mine")]));
+    assert!(preview(&shown, 0).contains("would fail"));
+    assert!(preview(&paused(resume(&agent, [Decision::Approve])), 0).contains("+old, and mine"));
+    assert_eq!(world.get("/d/a").unwrap(), "old, and theirs");
+}
+
+#[test]
+fn a_decision_that_the_gate_no_longer_allows_does_not_count() {
+    let world = World::with(&[]);
+    paused(run(&world.agent(), [write("/ask/a", "")]));
+    let stricter = world.builder().gate("write_file", Gate::Ask(vec![DecisionKind::Reject]));
+    let again = paused(resume(&stricter.build().unwrap(), [Decision::Approve]));
+    assert_eq!(again.review_configs[0].allowed_decisions, [DecisionKind::Reject]);
+    assert_eq!(world.get("/ask/a"), None);
+}
+
+#[test]
+fn a_failed_edit_is_no_way_round_a_gate_on_reading() {
+    let builder = World::with(&[("/a", "token = 1234\n")]).builder();
+    let agent = builder.gate("read_file", true).gate("edit_file", true).build().unwrap();
+    paused(run(&agent, [edit("/a", "token = 1235", "x")]));
+    assert_eq!(errors(resume(&agent, [Decision::Approve])), [Some(ErrorKind::NoMatch)]);
 }

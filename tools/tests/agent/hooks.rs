@@ -102,3 +102,12 @@ fn a_mounted_guards_hooks_see_what_reaches_it() {
         [r#"None write_file ["/a"] Some(b"refuse")"#, "Denied", r#"None glob ["/"] None"#, "Done"]
     );
 }
+
+#[test]
+fn a_hook_can_refuse_a_gated_call_whose_failure_would_quote_the_file() {
+    let world = World::with(&[("/a", "token = 1234\n")]);
+    let guard = Guard::builder(world.files.clone()).hook(Recorder::default());
+    let agent = Agent::builder(guard).gate("edit_file", true).caller_holds_plans().build().unwrap();
+    let results = errors(block_on(agent.start([edit("/a", "token = 1235", "refuse")])));
+    assert_eq!(results, [Some(ErrorKind::Denied)]);
+}
