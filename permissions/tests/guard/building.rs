@@ -1,6 +1,6 @@
 //! The guards that are refused, and the rules that a guard adds for leashfs's own files.
 
-use leashfs_backends::{Filesystem, Mount};
+use leashfs_backends::{Filesystem, Mount, State};
 use leashfs_permissions::Guard;
 
 use crate::support::*;
@@ -42,6 +42,17 @@ fn a_pattern_must_lie_where_the_shell_cannot_reach() {
 fn a_guard_shows_the_mounts_below_it() {
     let mounts = vec![mount("/a", "/host", true)];
     assert_eq!(guard(Fake { mounts: mounts.clone(), ..Fake::default() }, "").mounts(), mounts);
+}
+
+#[test]
+fn a_guard_can_pause_if_it_or_one_below_has_an_interrupt() {
+    for (layers, pauses) in [
+        ("deny r /a | allow r /a", false),
+        ("deny r /a | interrupt r /a", true),
+        ("interrupt r /a | deny r /a", true),
+    ] {
+        assert_eq!(guard(State::new(), layers).mounts()[0].pauses, pauses, "{layers}");
+    }
 }
 
 #[test]

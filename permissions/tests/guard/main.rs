@@ -4,6 +4,8 @@
 
 mod building;
 mod changes;
+mod explaining;
+mod hooks;
 mod policy;
 mod reads;
 mod support;

@@ -1,8 +1,6 @@
 //! Rules and policies as plain values.
 
-use futures_lite::future::block_on;
-use leashfs_backends::State;
-use leashfs_permissions::{Access, Guard, Mode::*, Operation::*, Origin, Policy, Rule};
+use leashfs_permissions::{Mode::*, Operation::*, Origin, Policy, Rule};
 
 use crate::support::policy;
 
@@ -38,14 +36,6 @@ fn the_stricter_pass_holds_and_the_exact_one_wins_a_tie() {
         let verdict = policy.verdict(Read, &"/a".parse().unwrap(), false);
         assert_eq!((verdict.mode, verdict.rule.unwrap().name()), (Deny, rule), "{rules}");
     }
-}
-
-#[test]
-fn an_explanation_lists_the_other_rules_that_match_in_either_pass() {
-    let policy = policy("deny r /a; deny r /b; deny r /A; deny r /*");
-    let guard = Guard::new(State::new(), policy).unwrap();
-    let explanation = block_on(guard.explain(Access::Read, &"/a".parse().unwrap())).unwrap();
-    assert_eq!(Vec::from_iter(explanation.overridden.iter().map(Rule::name)), ["rule 4", "rule 3"]);
 }
 
 #[test]
