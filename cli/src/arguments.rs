@@ -78,15 +78,19 @@ pub enum Command {
     Init,
     /// Look for holes and other mistakes in the configuration
     Check {
-        /// Also tell what the rules permit that those of this file do not
+        /// Also tell what an agent may do that it may not under this other configuration
         #[arg(long, value_name = "FILE")]
         against: Option<PathBuf>,
+        /// Fail on a warning too
+        #[arg(long)]
+        strict: bool,
     },
     /// Print the verdict on an operation, the rule that gives it and those that it overrides
     Explain {
         /// read, write, edit or delete
         #[arg(value_parser = word::<Access>)]
         operation: Access,
+        /// A path in the agent's tree. It need not exist
         path: String,
     },
 }

@@ -64,11 +64,11 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> 
             );
         }
         Command::Init => return init(&arguments, console),
-        Command::Check { against } => {
-            return check::run(&config()?, against.as_deref(), console).await;
+        Command::Check { against, strict } => {
+            return check::run(&config()?, against.as_deref(), *strict, console).await;
         }
         Command::Explain { operation, path } => {
-            return explain::run(config()?.builder_for(agent)?, *operation, path, console).await;
+            return explain::run(&config()?, agent, *operation, &path.parse()?, console).await;
         }
     };
     approval::call(&config()?, &arguments, ToolCall::new(tool, json), Audience::Person, console)

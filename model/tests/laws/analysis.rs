@@ -65,6 +65,13 @@ fn each_example_has_its_verdict_and_each_fix_works() {
                 let fixed = changed(&policy, |rules| rules[taker..=loser].rotate_right(1));
                 let meant = policy.rules()[loser].mode();
                 assert!(example.mode < meant && meant <= verdict(&fixed, example), "{diagnostic}");
+                let mut moved = policy.rules().to_vec();
+                moved[taker..=loser].rotate_right(1);
+                let remains = |it: &Diagnostic| {
+                    (it.code, &it.labels[0].text, rule_of(it, 0))
+                        == (diagnostic.code, &diagnostic.labels[0].text, taker)
+                };
+                assert_eq!(Policy::new(moved).check().into_iter().find(remains), None, "{rules:?}");
             }
         }
     });

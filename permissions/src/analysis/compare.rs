@@ -47,25 +47,33 @@ impl Policy {
     /// # Ok::<(), leashfs_backends::Error>(())
     /// ```
     pub fn compare(&self, second: &Self) -> Comparison {
-        compare([(&Lines::new(self), None), (&Lines::new(second), None)])
+        self.compare_within(second, &Self::default())
+    }
+
+    /// What `second` and `limit` both permit that this policy does not.
+    pub fn compare_within(&self, second: &Self, limit: &Self) -> Comparison {
+        compare([(&Lines::new(self), None), (&Lines::new(second), None)], limit)
     }
 
     /// What this policy permits in the directory `second`, but not at the same place in `first`.
     pub fn compare_directories(&self, first: &VPath, second: &VPath) -> Comparison {
         let lines = Lines::new(self);
-        compare([(&lines, Some(first)), (&lines, Some(second))])
+        compare([(&lines, Some(first)), (&lines, Some(second))], &Self::default())
     }
 }
 
-fn compare(sides: [(&Lines<'_>, Option<&VPath>); 2]) -> Comparison {
+fn compare(sides: [(&Lines<'_>, Option<&VPath>); 2], limit: &Policy) -> Comparison {
+    let limit = Lines::new(limit);
     let (mut comparison, mut budget) = (Comparison::default(), Budget::new());
     for operation in Operation::ALL {
         let [first, second] =
             sides.map(|(lines, base)| Reading { base, ..Reading::new(lines, operation) });
-        let twins = twins(first, second);
+        let (twins, limit) = (twins(first, second), Reading::new(&limit, operation));
         for (index, line) in first.lines.strict().filter(|&(index, _)| first.has(index)) {
             let found = &mut comparison.gains;
-            if budget.ask(|budget| gains(first, index, second, &twins, found, budget)).is_err()
+            if budget
+                .ask(|budget| gains(first, index, [second, limit], &twins, found, budget))
+                .is_err()
                 && !comparison.undecided.contains(&line.label(""))
             {
                 comparison.undecided.push(line.label(""));
@@ -87,7 +95,7 @@ fn twins(first: Reading<'_>, second: Reading<'_>) -> Vec<Option<usize>> {
 fn gains(
     first: Reading<'_>,
     index: usize,
-    second: Reading<'_>,
+    [second, limit]: [Reading<'_>; 2],
     twins: &[Option<usize>],
     found: &mut Vec<Gain>,
     budget: &mut Budget,
@@ -106,14 +114,17 @@ fn gains(
                 second.in_pass(folds).decided_by(|it| opens(folds, it)),
                 second.in_pass(!folds).decided_by(|it| opens(!folds, it)),
                 second.decided_by(|it| opens(false, it) && !openers.contains(&it)),
+                limit.looser_than(line.mode),
+                limit.in_pass(true).looser_than(line.mode),
             ];
             let Some(entry) = illustrate(&[first.shape(index)], &demands, budget)? else { break };
             drop(demands);
             let opener = second.first(&entry);
-            let [before, after] = [first, second].map(|side| {
+            let [before, mut after, at_most] = [first, second, limit].map(|side| {
                 let path = side.base.map_or_else(|| entry.0.clone(), |base| base.join(&entry.0));
                 side.lines.example(side.operation, (path, entry.1))
             });
+            after.mode = after.mode.max(at_most.mode);
             found.push(Gain {
                 guarded_by: line.label(format!("this {} rule guards {}", line.mode, before.path)),
                 opened_by: opener.map(|it| second.lines[it].label("this matches it first")),

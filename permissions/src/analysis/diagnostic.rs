@@ -2,9 +2,10 @@
 
 use std::{fmt, ops::Range};
 
-use leashfs_backends::VPath;
+use leashfs_backends::{VPath, pattern::Pattern};
 use serde::Serialize;
 
+use super::{budget::Budget, shape::Shape, solve::illustrate};
 use crate::{Mode, Operation, Policy, Rule};
 
 /// One finding. `Display` gives it on one line.
@@ -145,6 +146,12 @@ impl Example {
     pub fn under(policy: &Policy, operation: Operation, path: VPath, is_directory: bool) -> Self {
         let mode = policy.verdict(operation, &path, is_directory).mode;
         Self { operation, path, is_directory, mode }
+    }
+
+    /// A short path that `pattern` matches, and whether it must be a directory for that.
+    pub fn entry_of(pattern: &Pattern) -> Option<(VPath, bool)> {
+        let shape = Shape::written(pattern.alternatives());
+        Budget::new().ask(|budget| illustrate(&[shape], &[], budget)).ok()?
     }
 }
 

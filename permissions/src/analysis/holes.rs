@@ -19,7 +19,7 @@ use crate::Operation;
 enum Reach {
     /// Those that it names. `/**/.env` also covers `/.env/a.md`, but nobody meant that.
     Written,
-    /// Also those below a name that looks like a folder's.
+    /// Also those below a name that is a folder's, or looks like one.
     Folders,
 }
 
@@ -36,20 +36,22 @@ pub(super) fn hole(
     budget: &mut Budget,
 ) -> Answer<Option<Diagnostic>> {
     let line = &lines[index];
-    for &operation in lines.operations.iter().filter(|&&it| line.rule.covers(it)) {
-        if let Some(loss) = loss(lines, index, operation, Reach::Written, budget)?
-            && !matters(lines, index, operation, budget)?
-        {
-            let message = format!(
-                "`{}` of {} has no effect on {operation}, because {} comes first",
-                line.pattern,
-                line.rule.name(),
-                loss.taker.rule.name()
-            );
-            return Ok(Some(loss.explain(line, Diagnostic::error("hole", message))));
-        }
-    }
-    Ok(None)
+    let loss = highest(lines, index, |operation, end| {
+        Ok(match loss(lines, index, end, operation, Reach::Written, budget)? {
+            Some(loss) if !matters(lines, index, operation, budget)? => Some(loss),
+            _ => None,
+        })
+    })?;
+    Ok(loss.map(|loss| {
+        let message = format!(
+            "`{}` of {} has no effect on {}, because {} comes first",
+            line.pattern,
+            line.rule.name(),
+            loss.example.operation,
+            loss.taker.rule.name()
+        );
+        loss.explain(line, Diagnostic::error("hole", message))
+    }))
 }
 
 /// The error if the line at `index` is a hole, or else the warning if it loses any path.
@@ -59,19 +61,37 @@ pub(super) fn overlap(
     budget: &mut Budget,
 ) -> Answer<Option<Diagnostic>> {
     let line = &lines[index];
-    for &operation in lines.operations.iter().filter(|&&it| line.rule.covers(it)) {
-        if let Some(loss) = loss(lines, index, operation, Reach::Folders, budget)? {
-            let message = format!(
-                "{} takes some of the paths of `{}` in {}",
-                loss.taker.rule.name(),
-                line.pattern,
-                line.rule.name()
-            );
-            let warning = || loss.explain(line, Diagnostic::warning("overlap", message));
-            return Ok(Some(hole(lines, index, budget)?.unwrap_or_else(warning)));
-        }
+    let find = |operation, end| loss(lines, index, end, operation, Reach::Folders, budget);
+    let Some(loss) = highest(lines, index, find)? else { return Ok(None) };
+    let message = format!(
+        "{} takes some of the paths of `{}` in {}",
+        loss.taker.rule.name(),
+        line.pattern,
+        line.rule.name()
+    );
+    let warning = || loss.explain(line, Diagnostic::warning("overlap", message));
+    Ok(Some(hole(lines, index, budget)?.unwrap_or_else(warning)))
+}
+
+/// Of the losses that `find` gives for an operation before some line, the one to the highest rule.
+/// Only a move above that rule mends them all.
+fn highest<'a>(
+    lines: &Lines<'_>,
+    index: usize,
+    mut find: impl FnMut(Operation, usize) -> Answer<Option<Loss<'a>>>,
+) -> Answer<Option<Loss<'a>>> {
+    let mut found: Option<Loss<'a>> = None;
+    for &operation in lines.operations.iter().filter(|&&it| lines[index].rule.covers(it)) {
+        let end = found.as_ref().map_or(index, |loss| {
+            lines.partition_point(|line| line.rule_index < loss.taker.rule_index)
+        });
+        found = match find(operation, end) {
+            // A tangle in one operation must not hide what another has proved.
+            Err(_) if found.is_some() => found,
+            higher => higher?.or(found),
+        };
     }
-    Ok(None)
+    Ok(found)
 }
 
 impl Loss<'_> {
@@ -85,16 +105,17 @@ impl Loss<'_> {
     }
 }
 
-/// The first looser line that is no exception, and takes a path from the line at `index`.
+/// The first looser line before `end` that is no exception, and takes a path from the line at `index`.
 fn loss<'a>(
     lines: &'a Lines<'a>,
     index: usize,
+    end: usize,
     operation: Operation,
     reach: Reach,
     budget: &mut Budget,
 ) -> Answer<Option<Loss<'a>>> {
     let (line, exact) = (&lines[index], Reading::new(lines, operation));
-    for above in (0..index).filter(|&above| lines[above].mode < line.mode && exact.has(above)) {
+    for above in (0..end).filter(|&above| lines[above].mode < line.mode && exact.has(above)) {
         let taker = &lines[above];
         budget.spend(taker.shape(false).pairs(&line.shape(false)))?;
         for theirs in alternatives(taker) {
@@ -125,11 +146,17 @@ struct Alternative<'a> {
     segments: &'a Vec<Segment>,
     /// Whether it only stands for what lies below a written one.
     is_implied: bool,
+    /// Whether that written one names a folder that is known to exist.
+    is_below_a_folder: bool,
 }
 
-fn alternatives<'a>(line: &Line<'a>) -> impl Iterator<Item = Alternative<'a>> {
+fn alternatives<'a>(line: &'a Line<'a>) -> impl Iterator<Item = Alternative<'a>> {
     let all = line.pattern.alternatives().iter().enumerate();
-    all.map(|(at, segments)| Alternative { segments, is_implied: at >= line.written.len() })
+    all.map(|(at, segments)| Alternative {
+        segments,
+        is_implied: at >= line.written.len(),
+        is_below_a_folder: line.below_folders.contains(&at),
+    })
 }
 
 impl<'a> Alternative<'a> {
@@ -145,14 +172,16 @@ impl<'a> Alternative<'a> {
 impl Reach {
     fn counts(self, theirs: &Alternative<'_>, ours: &Alternative<'_>) -> bool {
         let is_meant = |it: &Alternative<'_>| {
-            !it.is_implied || (self == Self::Folders && it.written().last().is_none_or(is_folder))
+            let is_folder =
+                || it.is_below_a_folder || it.written().last().is_none_or(looks_like_a_folder);
+            !it.is_implied || (self == Self::Folders && is_folder())
         };
         // `/w/.env` itself says that `/w` is a folder.
         is_meant(ours) && (is_meant(theirs) || ours.segments.starts_with(theirs.written()))
     }
 }
 
-fn is_folder(name: &Segment) -> bool {
+fn looks_like_a_folder(name: &Segment) -> bool {
     matches!(name, Segment::Name(tokens) if tokens.iter().all(|it| matches!(it, Char(c) if *c != '.')))
 }
 

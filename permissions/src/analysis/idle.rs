@@ -1,10 +1,11 @@
-//! Rules that change no verdict, and allow lists that nothing closes.
+//! Rules that change no verdict.
 
 use std::ops::Range;
 
 use super::{
     Diagnostic,
     budget::{Answer, Budget},
+    closing,
     lines::Lines,
     solve::{Reading, illustrate, solve},
 };
@@ -32,13 +33,6 @@ pub(super) fn rules(lines: &Lines<'_>, reported: &[bool], budget: &mut Budget) -
         }
     }
     found.reverse();
-    let mut open = Vec::new();
-    found.retain(|warning| {
-        let operation = warning.example.as_ref().map(|example| example.operation);
-        let is_repeated = warning.code == "no-closing-deny" && open.contains(&operation);
-        open.extend((warning.code == "no-closing-deny").then_some(operation));
-        !is_repeated
-    });
     found
 }
 
@@ -65,7 +59,8 @@ impl Question<'_> {
                 [all.decided_by(|it| it.is_some_and(is_own)), rest.decided_by(|it| it.is_none())];
             for own in self.own.clone() {
                 if solve(&[all.shape(own)], &demands, budget)?.is_some() {
-                    return self.unclosed(operation, budget);
+                    // It allows what no match would allow too.
+                    return closing::unclosed(self.lines, line, operation, budget);
                 }
             }
         }
@@ -98,19 +93,6 @@ impl Question<'_> {
             }
         }
         Ok(false)
-    }
-
-    /// The rule allows what no match would allow too. That is no mistake if every path has a rule.
-    fn unclosed(&self, operation: Operation, budget: &mut Budget) -> Answer<Option<Diagnostic>> {
-        let (line, all) = (&self.lines[self.own.start], Reading::new(self.lines, operation));
-        let demands = [false, true].map(|folds| all.in_pass(folds).decided_by(|it| it.is_none()));
-        let message = format!("{} starts an allow list that no deny closes", line.rule.name());
-        Ok(illustrate(&[], &demands, budget)?.map(|entry| {
-            Diagnostic::warning("no-closing-deny", message)
-                .label(line.label("this is allowed, but so is all that no rule matches"))
-                .example(self.lines.example(operation, entry))
-                .help(format!("end the rules with one that denies {operation} on `/**`"))
-        }))
     }
 
     fn useless(&self, budget: &mut Budget) -> Answer<Diagnostic> {

@@ -8,7 +8,7 @@ use leashfs_backends::{
 };
 use smallvec::SmallVec;
 
-use super::{Example, Label, shape::Shape};
+use super::{Example, Label, automaton::Region, shape::Shape};
 use crate::{Mode, Operation, Policy, Rule};
 
 /// One pattern of one rule.
@@ -20,6 +20,8 @@ pub(super) struct Line<'a> {
     pattern_index: usize,
     /// The alternatives that were written. The others cover what lies below these.
     pub written: &'a [Vec<Segment>],
+    /// The indices of those others that cover what lies below a known folder.
+    pub below_folders: Vec<usize>,
     folded: OnceCell<Pattern>,
 }
 
@@ -52,12 +54,29 @@ impl<'a> Lines<'a> {
                 pattern,
                 pattern_index,
                 written: written(pattern, rule.mode()),
+                below_folders: Vec::new(),
                 folded: OnceCell::new(),
             })
         });
         let mut operations = Operation::ALL.to_vec();
         operations.dedup_by(|a, b| rules.iter().all(|rule| rule.covers(*a) == rule.covers(*b)));
         Self { policy, lines: lines.collect(), operations, matchers: Default::default() }
+    }
+
+    /// Notes which patterns name the directory `folder`.
+    pub fn note_folder(&mut self, folder: &VPath) {
+        for index in self.matching(false, folder, true) {
+            let Line { pattern, written, below_folders, .. } = &mut self.lines[index];
+            for (at, below) in pattern.alternatives().iter().enumerate().skip(written.len()) {
+                let names_it = || {
+                    let named = [below[..below.len() - 1].to_vec()];
+                    Region::within(&[Shape::written(&named)]).contains(folder, true)
+                };
+                if !below_folders.contains(&at) && names_it() {
+                    below_folders.push(at);
+                }
+            }
+        }
     }
 
     /// The deny and interrupt patterns.
@@ -113,6 +132,11 @@ impl Line<'_> {
     /// Whether it is `/**`.
     pub fn is_closing(&self) -> bool {
         self.pattern.alternatives().iter().any(|segments| segments[..] == [Segment::Deep])
+    }
+
+    /// Whether it is `/**`, or the `/*` that people write by mistake for that.
+    pub fn is_meant_to_close(&self) -> bool {
+        self.is_closing() || self.pattern.as_str() == "/*"
     }
 
     pub fn label(&self, note: impl Into<String>) -> Label {

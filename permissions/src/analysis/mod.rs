@@ -7,6 +7,7 @@
 
 mod automaton;
 mod budget;
+mod closing;
 mod compare;
 mod diagnostic;
 mod holes;
@@ -20,6 +21,8 @@ mod tests;
 
 pub use compare::{Comparison, Gain};
 pub use diagnostic::{Diagnostic, Example, Label, Place, Severity};
+
+use leashfs_backends::VPath;
 
 use self::{budget::Budget, lines::Lines};
 use crate::Policy;
@@ -36,7 +39,14 @@ impl Policy {
     /// # Ok::<(), leashfs_backends::Error>(())
     /// ```
     pub fn check(&self) -> Vec<Diagnostic> {
-        let (lines, mut budget) = (Lines::new(self), Budget::new());
+        self.check_with_folders(&[])
+    }
+
+    /// Like [`check`](Self::check), given directories that exist. A name alone does not tell
+    /// `.ssh` from `.env`, and only what lies below a real folder is worth a warning.
+    pub fn check_with_folders(&self, folders: &[VPath]) -> Vec<Diagnostic> {
+        let (mut lines, mut budget) = (Lines::new(self), Budget::new());
+        folders.iter().for_each(|folder| lines.note_folder(folder));
         let (mut found, mut reported) = (Vec::new(), vec![false; self.rules().len()]);
         for (index, line) in lines.strict() {
             let overlap = budget.ask(|budget| holes::overlap(&lines, index, budget));
@@ -45,6 +55,8 @@ impl Policy {
             found.extend(overlap);
         }
         found.extend(idle::rules(&lines, &reported, &mut budget));
+        found.extend(closing::half_closed(&lines, &mut budget));
+        closing::drop_repeats(&mut found);
         found.sort_by_key(|diagnostic| diagnostic.severity);
         found
     }

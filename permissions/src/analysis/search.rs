@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::{
     automaton::{Automaton, Region},
     budget::{Answer, Budget, Undecided},
+    shape::Shape,
 };
 
 /// What the last name is so far. Only a proper one may end.
@@ -46,7 +47,11 @@ impl Letter {
     }
 }
 
-impl Region<'_> {
+impl<'a> Region<'a> {
+    pub fn within(shapes: &[Shape<'a>]) -> Self {
+        Self { inside: shapes.to_vec(), outside: Vec::new() }
+    }
+
     pub fn shortest(&self, is_directory: bool, budget: &mut Budget) -> Answer<Option<VPath>> {
         let automaton = Automaton::new(self, is_directory);
         budget.spend(automaton.size())?;

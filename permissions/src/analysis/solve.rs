@@ -110,7 +110,7 @@ pub(super) fn solve<'a>(
     demands: &[Demand<'a>],
     budget: &mut Budget,
 ) -> Answer<Option<Entry>> {
-    let mut region = Region { inside: inside.to_vec(), outside: Vec::new() };
+    let mut region = Region::within(inside);
     match narrow(&mut region, demands, false, budget)? {
         None => narrow(&mut region, demands, true, budget),
         file => Ok(file),
@@ -124,7 +124,7 @@ pub(super) fn illustrate<'a>(
     budget: &mut Budget,
 ) -> Answer<Option<Entry>> {
     let Some(mut entry) = solve(inside, demands, budget)? else { return Ok(None) };
-    let region = Region { inside: inside.to_vec(), outside: Vec::new() };
+    let region = Region::within(inside);
     let text = format!("{}/", entry.0.as_str());
     for (at, pair) in text.as_bytes().windows(2).enumerate().rev() {
         let ([b'/', b'.' | b'_' | b'-'] | [b'.' | b'_' | b'-', b'/']) = pair else { continue };

@@ -66,6 +66,8 @@ fn holes() {
         ("allow w /w/**; interrupt w /w/É*", "hole in rule 2 write /w/É"),
         ("interrupt r /w.d; deny r /w.d/key", "hole in rule 2 read /w.d/key"),
         ("allow r /w/**; deny r /etc /w/.env", "hole in rule 2 read /w/.env"),
+        // The highest rule is named, because a move above any other would leave a hole.
+        ("allow w /w/**; allow r /w/**; deny rw /w/.env", "hole in rule 3 write /w/.env"),
         ("allow r /**; deny r /e\u{301}", "hole in rule 2 read /e\u{301}"),
     ]);
 }
@@ -89,7 +91,24 @@ fn warnings() {
         ("allow r /w/a; allow r /w/**; deny r /**", "useless in rule 1 read /w/a"),
         ("deny r /w/k; allow r /w/**; deny r /w/k; deny r /**", "useless in rule 3 read /w/k"),
         ("deny r /w/k; allow r /w/**; allow r /x/**", "no-closing-deny in rule 2 read /a"),
+        ("allow rw /w/**; deny r /**", "no-closing-deny in rule 1 write /a"),
+        ("allow r /w/**; allow w /w/**; deny r /**", "no-closing-deny in rule 2 write /a"),
+        ("allow r /a.md; deny r /*", "no-closing-deny in rule 1 read /a/a"),
     ]);
+}
+
+#[test]
+fn a_name_with_a_dot_is_checked_as_a_folder_once_it_is_known_to_be_one() {
+    let policy = policy("allow r /**/*.json; deny r /**/{.env,.aws,*.d}; deny r /**");
+    let examples = |folder: &str| {
+        let found = policy.check_with_folders(&[folder.parse().unwrap()]);
+        Vec::from_iter(
+            found.iter().map(|it| format!("{} {}", it.code, it.example.as_ref().unwrap().path)),
+        )
+    };
+    assert_eq!(examples("/w/.aws"), ["overlap /.aws/a.json"]);
+    assert_eq!(examples("/keys.d"), ["overlap /a.d/a.json"]);
+    assert_eq!(examples("/w"), [""; 0]);
 }
 
 #[test]
@@ -133,6 +152,12 @@ fn a_comparison_has_an_example_for_each_gain() {
             "B permits read on /docs/a, and A does not",
             "B permits write, delete on /out/a with an approval, and A does not",
         ]
+    );
+    let limited = policy("deny r /a /b")
+        .compare_within(&Policy::default(), &policy("deny r /A; interrupt r /b"));
+    assert_eq!(
+        Vec::from_iter(limited.gains.iter().map(|it| it.after.to_string())),
+        ["reading /b needs an approval"]
     );
     assert_eq!(gains("interrupt d /a", "deny r /a"), ["B permits delete on /a, and A does not"]);
     assert_eq!(gains(parent, "deny w /**; deny r /**/.env; allow r /w/**; deny r /**"), [""; 0]);

@@ -15,25 +15,23 @@ const TWINS: [(&str, &str, &str); 3] = [
     ("read_file", "grep", "can show the same lines"),
 ];
 
+impl Config {
+    /// Whether `interrupt_on` makes each call of `tool` wait, for the main agent or the subagent `name`.
+    pub fn is_gated(&self, name: Option<&str>, tool: &str) -> bool {
+        gated(&self.gates_of(name.and_then(|name| self.subagent_named(name))), tool).is_some()
+    }
+
+    pub(super) fn subagent_named(&self, name: &str) -> Option<&Subagent> {
+        self.subagents.iter().find(|subagent| subagent.name == name)
+    }
+}
+
 /// The ways round the gates of the main agent, or round those that a subagent has of its own.
 pub(super) fn gates(config: &Config, subagent: Option<&Subagent>) -> Vec<Diagnostic> {
     if subagent.is_some_and(|subagent| subagent.gates.is_none()) {
         return Vec::new();
     }
     let gates = config.gates_of(subagent);
-    let label = |tool: &Spanned<String>, note: &str| {
-        let place = Place {
-            file: config.source.name.clone(),
-            line: config.source.line(&tool.span()),
-            span: tool.span(),
-        };
-        Label {
-            owner: "interrupt_on".into(),
-            text: tool.get_ref().clone(),
-            note: note.into(),
-            place: Some(place),
-        }
-    };
     let mut found = Vec::new();
     for (tool, twin, how) in TWINS {
         if let (Some(tool), None) = (gated(&gates, tool), gated(&gates, twin)) {
@@ -41,9 +39,8 @@ pub(super) fn gates(config: &Config, subagent: Option<&Subagent>) -> Vec<Diagnos
                 "ungated-twin",
                 format!("{tool} waits for a person, but {twin} {how} and does not"),
             );
-            found.push(
-                warning.label(label(tool, "this is gated")).help(format!("add `{twin} = true`")),
-            );
+            found
+                .push(warning.label(gate_label(config, tool)).help(format!("add `{twin} = true`")));
         }
     }
     found
@@ -57,13 +54,13 @@ pub(super) fn gains(config: &Config, subagent: &Subagent) -> Vec<Diagnostic> {
         .map_or(Vec::new(), |own| config.policy.compare(own).diagnostics("the main agent", &name));
     let own = config.gates_of(Some(subagent));
     for tool in config.gates.keys().map(Spanned::get_ref) {
-        if gated(&config.gates, tool).is_some() && gated(&own, tool).is_none() {
+        if let (Some(gate), None) = (gated(&config.gates, tool), gated(&own, tool)) {
             let warning = Diagnostic::warning(
                 "ungated-subagent",
                 format!("{name} calls {tool} without the approval that the main agent needs"),
             );
             found.push(
-                warning.help(format!(
+                warning.label(gate_label(config, gate)).help(format!(
                     "add `{tool} = true` to its interrupt_on, or set `narrow = true`"
                 )),
             );
@@ -72,7 +69,17 @@ pub(super) fn gains(config: &Config, subagent: &Subagent) -> Vec<Diagnostic> {
     found
 }
 
-fn gated<'a>(gates: &'a Gates, tool: &str) -> Option<&'a Spanned<String>> {
+pub(super) fn gate_label(config: &Config, tool: &Spanned<String>) -> Label {
+    let (source, span) = (&config.source, tool.span());
+    Label {
+        owner: "interrupt_on".into(),
+        text: tool.get_ref().clone(),
+        note: "this is gated".into(),
+        place: Some(Place { file: source.name.clone(), line: source.line(&span), span }),
+    }
+}
+
+pub(super) fn gated<'a>(gates: &'a Gates, tool: &str) -> Option<&'a Spanned<String>> {
     gates
         .iter()
         .find(|(name, gate)| name.get_ref() == tool && **gate != Gate::Open)

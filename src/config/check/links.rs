@@ -1,115 +1,82 @@
-//! Guarded names that are only links, to files that anyone can reach by their own names.
+//! Guarded names that only lead, by a link, to files that anyone can reach by their own names.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
+use super::{mounts, survey::is_specific};
 use crate::{
-    Call, Diagnostic, Error, Example, Filesystem, Found, Kind, Label, Mode, Operation, Policy,
-    Rule, VPath, Visitor, Want, fold,
-    pattern::{Cursor, Pattern, PatternSet, Segment},
+    Call, Diagnostic, ErrorKind, Example, Filesystem, Kind, Label, Operation, Policy, VPath, fold,
+    pattern::Pattern,
 };
 
-pub(super) async fn to_open_files(policy: &Policy, fs: &dyn Filesystem) -> Vec<Diagnostic> {
-    let strict = policy.rules().iter().filter(|rule| rule.mode() != Mode::Allow);
-    let named = strict.flat_map(Rule::paths).filter(|it| is_specific(it)).map(Pattern::folded);
-    let patterns: PatternSet<bool> = Vec::from_iter(named).iter().map(|it| (it, true)).collect();
-    let (root, cursor) = (VPath::root(), patterns.root());
-    let search = Arc::new(Search { patterns, met: Mutex::default() });
-    let visitor = Directory { search: search.clone(), path: root.clone(), cursor };
-    if let Err(error) = fs.walk(&Call::new(), &root, Arc::new(visitor)).await {
-        search.note(root, Some(error));
-    }
-    let mut met = std::mem::take(&mut *search.met.lock().unwrap_or_else(PoisonError::into_inner));
-    met.sort_by(|a, b| a.0.cmp(&b.0));
-    let mut found = Vec::new();
-    for (path, error) in met {
-        found.extend(match error {
-            Some(error) => Some(Diagnostic::warning(
-                "unsearched",
-                format!("{path} was not searched for links: {}", error.reason()),
-            )),
-            None => target(fs, &path).await.and_then(|target| warning(policy, &path, target)),
-        });
-    }
-    found
+/// A link, and where it ends in the agent's tree.
+pub(super) struct Link {
+    at: VPath,
+    target: VPath,
+    is_directory: bool,
 }
 
-/// A closing `/**` names nothing that it means to keep secret.
-fn is_specific(pattern: &Pattern) -> bool {
-    !pattern.alternatives().contains(&vec![Segment::Deep])
-}
-
-/// Where a link ends, and whether that is a directory. One that dangles or escapes opens nothing.
-async fn target(fs: &dyn Filesystem, link: &VPath) -> Option<(VPath, bool)> {
-    let resolve = |call: Call, path: VPath| async move {
-        let kind = fs.stat(&call, &path).await?.kind;
+pub(super) async fn resolve(fs: &dyn Filesystem, links: &[VPath]) -> Vec<Link> {
+    let end = |call: Call, path: VPath| async move {
+        let kind = match fs.stat(&call, &path).await {
+            // Whoever may create the target decides what the guarded name will hold.
+            Err(error) if error.kind() == ErrorKind::NotFound => Kind::File,
+            found => found?.kind,
+        };
         if kind == Kind::Link {
             fs.open(&call, &path).await?;
         }
         Ok((path, kind == Kind::Directory))
     };
-    Call::new().follow(link, resolve).await.ok()
-}
-
-fn warning(
-    policy: &Policy,
-    link: &VPath,
-    (target, is_directory): (VPath, bool),
-) -> Option<Diagnostic> {
-    [Operation::Read, Operation::Write].into_iter().find_map(|operation| {
-        let example = Example::under(policy, operation, target.clone(), is_directory);
-        let verdict = policy.verdict(operation, link, is_directory);
-        let rule = verdict.rule.filter(|_| verdict.mode > example.mode)?;
-        let folded = link.names().fold(VPath::root(), |path, name| path.child(&fold(name)));
-        let names_it = |it: &Pattern| is_specific(it) && it.folded().matches(&folded, is_directory);
-        let index = rule.paths().iter().position(names_it)?;
-        let message = format!("{link} is a link to {target}, which {} does not guard", rule.name());
-        Some(
-            Diagnostic::warning("open-target", message)
-                .label(Label::on_pattern(rule, index, "this guards only the link"))
-                .example(example)
-                .help(format!("add `{}` to {}", Pattern::escape(&target), rule.name())),
-        )
-    })
-}
-
-/// A walk of all that some patterns could match.
-struct Search {
-    patterns: PatternSet<bool>,
-    /// The links that they match, and the entries that could not be read.
-    met: Mutex<Vec<(VPath, Option<Error>)>>,
-}
-
-impl Search {
-    fn note(&self, path: VPath, error: Option<Error>) {
-        self.met.lock().unwrap_or_else(PoisonError::into_inner).push((path, error));
+    let mut resolved = Vec::new();
+    for at in links {
+        let ends = match Call::new().follow(at, end).await {
+            Ok(end) => vec![end],
+            // It leaves its mount, but another may show the target.
+            Err(_) => mounts::real_places(&fs.mounts(), at),
+        };
+        let link = |(target, is_directory)| Link { at: at.clone(), target, is_directory };
+        resolved.extend(ends.into_iter().map(link));
     }
+    resolved
 }
 
-struct Directory {
-    search: Arc<Search>,
-    path: VPath,
-    cursor: Cursor,
-}
-
-impl Visitor for Directory {
-    fn want(&self, name: &str, kind: Kind) -> Want {
-        let patterns = &self.search.patterns;
-        let cursor = || patterns.step(&self.cursor, &fold(name));
-        match kind {
-            Kind::Link if patterns.matched(&cursor(), true) => Want::Name,
-            Kind::Directory if patterns.some_below(&cursor()) => {
-                let (search, path) = (self.search.clone(), self.path.child(name));
-                Want::Enter(Arc::new(Self { search, path, cursor: cursor() }))
-            }
-            _ => Want::Nothing,
+impl Link {
+    pub fn warning(&self, policy: &Policy) -> Option<Diagnostic> {
+        let Self { at, target, is_directory } = self;
+        let itself = Operation::ALL.into_iter().find_map(|operation| {
+            let open = Example::under(policy, operation, target.clone(), *is_directory);
+            let label = guard_of(policy, at, &open)?;
+            let help = format!("add `{}` to {}", Pattern::escape(target), label.owner);
+            Some(warning(format!("{at} is a link to {target}"), label, open).help(help))
+        });
+        if itself.is_some() || !is_directory {
+            return itself;
         }
+        let comparison = policy.compare_directories(at, target);
+        let below = comparison.gains.into_iter().find_map(|gain| {
+            let (guarded, open) = (gain.before.path, gain.after);
+            let label = guard_of(policy, &guarded, &open)?;
+            let help = format!("guard the same paths below `{}`", Pattern::escape(target));
+            let fact = format!("{guarded} leads through a link to {}", open.path);
+            Some(warning(fact, label, open).help(help))
+        });
+        below.or_else(|| comparison.undecided.into_iter().next().map(Diagnostic::undecided))
     }
+}
 
-    fn take(&self, name: &str, _: Found<'_>) {
-        self.search.note(self.path.child(name), None);
-    }
+fn warning(fact: String, label: Label, open: Example) -> Diagnostic {
+    let message = format!("{fact}, which {} does not guard", label.owner);
+    Diagnostic::warning("open-target", message).label(label).example(open)
+}
 
-    fn miss(&self, name: &str, error: Error) {
-        self.search.note(self.path.child(name), Some(error));
-    }
+/// The pattern that is stricter on `name` than the rules are on `open`, which is the same entry.
+fn guard_of(policy: &Policy, name: &VPath, open: &Example) -> Option<Label> {
+    let verdict = policy.verdict(open.operation, name, open.is_directory);
+    let rule = verdict.rule.filter(|_| verdict.mode > open.mode)?;
+    let folded = name.names().fold(VPath::root(), |path, name| path.child(&fold(name)));
+    let names_it = |it: &Pattern| {
+        is_specific(it)
+            && (it.matches(name, open.is_directory)
+                || it.folded().matches(&folded, open.is_directory))
+    };
+    let index = rule.paths().iter().position(names_it)?;
+    Some(Label::on_pattern(rule, index, "this guards only the link"))
 }

@@ -1,15 +1,20 @@
 //! The mistakes in a configuration: those in its rules, and those that take the mounts to see.
 
+mod against;
 mod agents;
 mod links;
 mod mounts;
+mod survey;
+#[cfg(test)]
+mod tests;
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use serde::Serialize;
 
-use super::{Config, source::Source};
-use crate::{Diagnostic, Filesystem, GuardBuilder, Mount, Policy, Severity};
+use self::survey::Survey;
+use super::{Config, source::Source, tables::Tables};
+use crate::{Composite, Diagnostic, Filesystem, Label, Policy, Result, Severity};
 
 /// What [`Config::check`] found, with the files that it points into.
 #[derive(Debug, Clone, Serialize)]
@@ -21,16 +26,31 @@ pub struct Findings {
 }
 
 impl Config {
-    /// Looks for mistakes. It walks the mounts for links, so it is not for every start.
+    /// Looks for mistakes. It walks the mounts for links and folders, so it is not for every start.
     pub async fn check(&self) -> Findings {
-        let mounts = self.mounts.mounts();
-        let mut diagnostics = self.check_rules(&self.policy, self.builder(), &mounts).await;
+        let own = self.subagents.iter().filter_map(|subagent| subagent.policy.as_ref());
+        let policies = Vec::from_iter([&self.policy].into_iter().chain(own));
+        let survey = Survey::of(&policies, &self.mounts).await;
+        let (links, mounts) =
+            (links::resolve(&self.mounts, &survey.links).await, self.mounts.mounts());
+        let mut diagnostics = Vec::new();
+        for policy in policies {
+            diagnostics.extend(policy.check_with_folders(&survey.folders).into_iter().map(
+                |mut found| {
+                    if self.allows_holes {
+                        found.severity = Severity::Warning;
+                    }
+                    found
+                },
+            ));
+            diagnostics.extend(self.refusal(policy));
+            diagnostics.extend(mounts::stray_patterns(policy, &mounts));
+            diagnostics.extend(mounts::shared_folders(policy, &mounts));
+            diagnostics.extend(links.iter().filter_map(|link| link.warning(policy)));
+        }
+        diagnostics.extend(survey.unsearched());
         diagnostics.extend(agents::gates(self, None));
         for subagent in &self.subagents {
-            if let Some(policy) = &subagent.policy {
-                let guard = self.builder().without_policies().policy(policy.clone());
-                diagnostics.extend(self.check_rules(policy, guard, &mounts).await);
-            }
             diagnostics.extend(agents::gates(self, Some(subagent)));
             diagnostics.extend(agents::gains(self, subagent));
         }
@@ -38,35 +58,28 @@ impl Config {
         Findings { diagnostics, sources: vec![self.source.clone()] }
     }
 
-    /// Like [`check`](Self::check), and also warns of all that these rules permit and those of
-    /// `baseline` do not.
-    pub async fn check_against(&self, baseline: &Self) -> Findings {
+    /// Like [`check`](Self::check), and also warns of all that an agent may do here and not under
+    /// the configuration in `file`. The mounts of that one are not opened, so it may lie anywhere.
+    pub async fn check_against(&self, file: impl AsRef<Path>) -> Result<Findings> {
+        let source = Source::read(file.as_ref())?;
+        let old =
+            Self::new(&source, &Tables::parse(&source)?, Composite::new(), file.as_ref().into())?;
         let mut findings = self.check().await;
-        let comparison = baseline.policy.compare(&self.policy);
-        findings
-            .diagnostics
-            .extend(comparison.diagnostics(&baseline.source.name, &self.source.name));
-        findings.sources.push(baseline.source.clone());
-        findings
+        findings.diagnostics.extend(against::gains(&old, self));
+        findings.sources.push(old.source);
+        Ok(findings)
     }
 
-    async fn check_rules(
-        &self,
-        policy: &Policy,
-        guard: GuardBuilder,
-        mounts: &[Mount],
-    ) -> Vec<Diagnostic> {
-        let mut diagnostics = policy.check();
-        if self.allows_holes {
-            diagnostics.iter_mut().for_each(|hole| hole.severity = Severity::Warning);
-        }
-        if let Err(error) = guard.allow_holes().build() {
-            diagnostics.push(Diagnostic::error("cannot-hold", error.to_string()));
-        }
-        diagnostics.extend(mounts::stray_patterns(policy, mounts));
-        diagnostics.extend(mounts::shared_folders(policy, mounts));
-        diagnostics.extend(links::to_open_files(policy, &self.mounts).await);
-        diagnostics
+    /// Why no guard is built on `policy`, holes aside.
+    fn refusal(&self, policy: &Policy) -> Option<Diagnostic> {
+        let guard = self.builder().without_policies().policy(policy.clone());
+        let reason = guard.allow_holes().build().err()?.to_string();
+        let named = (policy.rules().iter())
+            .flat_map(|rule| {
+                (0..rule.paths().len()).map(|index| Label::on_pattern(rule, index, ""))
+            })
+            .find(|it| reason.contains(&format!("`{}` of {} ", it.text, it.owner)));
+        Some(named.into_iter().fold(Diagnostic::error("cannot-hold", reason), Diagnostic::label))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::{
-    Comparison, Diagnostic, Gain, Label, Mount, Policy, VPath, fold,
+    Comparison, Diagnostic, Example, Gain, Label, Mount, Policy, VPath, fold,
     pattern::{Pattern, PatternSet},
 };
 
@@ -12,24 +12,28 @@ pub(super) fn stray_patterns(policy: &Policy, mounts: &[Mount]) -> Vec<Diagnosti
     let mut found = Vec::new();
     for rule in policy.rules() {
         for (index, pattern) in rule.paths().iter().enumerate() {
-            let subject = format!("`{pattern}` of {}", rule.name());
-            let warning = if let Some((host, mount)) = spelled_host(pattern, mounts) {
-                Diagnostic::warning("unmounted", format!("{subject} is a host path")).help(format!(
-                    "patterns are paths in the agent's tree, where {host} is {}",
-                    mount.path
-                ))
-            } else if !mounts.iter().any(|mount| reaches(pattern, &mount.path)) {
-                let paths = Vec::from_iter(mounts.iter().map(|mount| mount.path.to_string()));
-                Diagnostic::warning("unmounted", format!("{subject} lies under no mount"))
-                    .help(format!("start it with the path of a mount: {}", paths.join(", ")))
-            } else {
-                continue;
+            let (fault, help, written, meant) = match (spelled_host(pattern, mounts), mounts) {
+                (Some((host, Mount { path, .. })), _) => {
+                    let help =
+                        format!("patterns are paths in the agent's tree, where {host} is {path}");
+                    ("is a host path", help, host, path)
+                }
+                (None, [first, ..]) if !mounts.iter().any(|it| reaches(pattern, &it.path)) => {
+                    let paths = Vec::from_iter(mounts.iter().map(|mount| mount.path.to_string()));
+                    let help = format!("start it with the path of a mount: {}", paths.join(", "));
+                    ("lies under no mount", help, VPath::root(), &first.path)
+                }
+                _ => continue,
             };
-            found.push(warning.label(Label::on_pattern(
-                rule,
-                index,
-                "no file of the agent's is here",
-            )));
+            let example = Example::entry_of(pattern).and_then(|(path, is_directory)| {
+                let path = meant.join(&path.strip_prefix(&written)?);
+                Some(Example::under(policy, rule.operations()[0], path, is_directory))
+            });
+            let warning =
+                Diagnostic::warning("unmounted", format!("`{pattern}` of {} {fault}", rule.name()))
+                    .label(Label::on_pattern(rule, index, "no file of the agent's is here"))
+                    .help(help);
+            found.push(example.into_iter().fold(warning, Diagnostic::example));
         }
     }
     found
@@ -107,6 +111,19 @@ fn shared(gain: &Gain, strict: &Mount, loose: &Mount) -> Diagnostic {
         .label(gain.guarded_by.clone())
         .example(gain.after.clone())
         .help("guard both paths, or mount the folder once")
+}
+
+/// Where the mounts show what the host finds at the end of `link`, and whether that is a directory.
+pub(super) fn real_places(mounts: &[Mount], link: &VPath) -> Vec<(VPath, bool)> {
+    let real = route(mounts, link).and_then(|(mount, inside)| {
+        mount.host.as_ref()?.join(&inside.as_str()[1..]).canonicalize().ok()
+    });
+    let place = |mount: &Mount| {
+        let real = real.as_ref()?;
+        let path = mount.path.join(&as_path(real.strip_prefix(mount.host.as_ref()?).ok()?)?);
+        (route(mounts, &path)?.0 == mount).then(|| (path, real.is_dir()))
+    };
+    mounts.iter().filter_map(place).collect()
 }
 
 /// The mount that serves `path`, and the path inside it.
