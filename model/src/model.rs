@@ -63,6 +63,11 @@ impl Model {
         Self { layout, tree, is_approved: false }
     }
 
+    /// What it holds, hidden entries too.
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
     /// The same, with every hidden entry gone.
     pub fn view(&self) -> Self {
         let mut tree = self.tree.clone();

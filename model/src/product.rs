@@ -72,6 +72,11 @@ impl Product {
         }
     }
 
+    /// The top of the stack.
+    pub fn filesystem(&self) -> Arc<dyn Filesystem> {
+        self.fs.clone()
+    }
+
     /// The roots of its disks, on the host.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
         self.stores.iter().filter_map(|(_, store)| match store {

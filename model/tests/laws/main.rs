@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod analysis;
+mod approvals;
 mod patterns;
 mod rare;
 mod stacks;

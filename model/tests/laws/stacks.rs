@@ -79,11 +79,11 @@ fn run(
     }
 }
 
-fn backend() -> impl Strategy<Value = Layout> {
+pub fn backend() -> impl Strategy<Value = Layout> {
     select(&[Backend::State, Backend::Disk, Backend::PortableDisk]).prop_map(Layout::Backend)
 }
 
-fn guarded(inner: impl Strategy<Value = Layout>) -> impl Strategy<Value = Layout> {
+pub fn guarded(inner: impl Strategy<Value = Layout>) -> impl Strategy<Value = Layout> {
     (strategies::policy(), inner)
         .prop_map(|(policy, inner)| Layout::Guard(Rules::new(policy), inner.into()))
 }
@@ -99,7 +99,7 @@ fn mounted(inner: BoxedStrategy<Layout>) -> impl Strategy<Value = Layout> {
 }
 
 /// Up to three levels of mounts and guards, in any order.
-fn stack() -> BoxedStrategy<Layout> {
+pub fn stack() -> BoxedStrategy<Layout> {
     let wrap =
         |inner: BoxedStrategy<Layout>| prop_oneof![guarded(inner.clone()), mounted(inner)].boxed();
     let perhaps_wrap =
@@ -107,7 +107,7 @@ fn stack() -> BoxedStrategy<Layout> {
     wrap(perhaps_wrap(perhaps_wrap(backend().boxed())))
 }
 
-fn case(layouts: impl Strategy<Value = Layout>) -> impl Strategy<Value = Case> {
+pub fn case(layouts: impl Strategy<Value = Layout>) -> impl Strategy<Value = Case> {
     let aim = option::weighted(0.85, (any::<Index>(), option::weighted(0.25, name())));
     let steps = vec((action(path()), aim, any::<bool>()), 1..=40);
     (layouts, tree(), steps).prop_map(|(layout, tree, steps)| {
