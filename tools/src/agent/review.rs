@@ -85,11 +85,9 @@ impl Agent {
             Err(error) => (Some(format!("As things stand, this would fail: {error}")), None),
             Ok(Some(Effect::Put { path, content })) => {
                 let present = self.peek(path).await;
-                let old = earlier.file(path).or(present.as_ref().map(Option::as_deref));
-                let found = match present {
-                    Some(_) => Found::File(old.flatten().map(Version::of)),
-                    None => Found::Unreadable,
-                };
+                let old =
+                    present.as_ref().map(|file| earlier.file(path).unwrap_or(file.as_deref()));
+                let found = old.map_or(Found::Unreadable, |old| Found::File(old.map(Version::of)));
                 (
                     Some(preview::of_put(path, old, content)),
                     Some(Footing { path: path.clone(), found }),

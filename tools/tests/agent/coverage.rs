@@ -135,3 +135,11 @@ fn a_failed_edit_is_no_way_round_a_gate_on_reading() {
     paused(run(&agent, [edit("/a", "token = 1235", "x")]));
     assert_eq!(errors(resume(&agent, [Decision::Approve])), [Some(ErrorKind::NoMatch)]);
 }
+
+#[test]
+fn a_file_that_cannot_be_checked_is_never_shown_as_known() {
+    let builder = World::with(&[("/key", "secret")]).under([Rule::deny([Read], ["/key"])]);
+    let agent = builder.gate("write_file", true).build().unwrap();
+    let shown = paused(run(&agent, [write("/key", "one"), write("/key", "two")]));
+    assert!(preview(&shown, 1).starts_with("The file can't be read"));
+}
