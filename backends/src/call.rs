@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Error, ErrorKind, Result, VPath, limits};
+use crate::{Error, ErrorKind, Guarded, Result, VPath, limits};
 
 /// What travels with one operation through guards and mounts: cancellation, a deadline, the
 /// paths that a person approved, and the links followed so far. Clones are cancelled together.
@@ -37,6 +37,12 @@ impl Call {
     #[must_use]
     pub fn approving(self, paths: impl IntoIterator<Item = VPath>) -> Self {
         Self { approved: Arc::new(paths.into_iter().collect()), ..self }
+    }
+
+    /// The call, with what `guarded` awaits approved as well.
+    pub(crate) fn also_approving(&self, guarded: &[Guarded]) -> Self {
+        let more = guarded.iter().map(|guarded| self.base.join(&guarded.path));
+        self.clone().approving(self.approved.iter().cloned().chain(more))
     }
 
     /// Stops the call at its next check. A change that has begun to land still lands whole.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Metadata, Result, VPath};
+use crate::{Create, Metadata, Rename, Result, VPath};
 
 /// One change, for [`Filesystem::apply`](crate::Filesystem::apply).
 #[derive(Clone)]
@@ -15,6 +15,10 @@ pub enum Change {
     Put(Put),
     /// Removes a file, a link, or a directory with all that it holds.
     Remove(Check),
+    /// Makes a file or a directory with all that it holds, and the parents that it lacks.
+    Create(Create),
+    /// Gives an entry another path, and creates the parents that it lacks there.
+    Rename(Rename),
 }
 
 /// The new content of a file, as a function of what is there now.
@@ -73,18 +77,32 @@ type CheckFn = dyn Fn(&[Affected]) -> Result<()> + Send + Sync;
 
 /// A say over a whole tree before it is changed.
 #[derive(Clone)]
-pub struct Check(Arc<CheckFn>);
+pub struct Check {
+    reads: bool,
+    admit: Arc<CheckFn>,
+}
 
 impl Check {
-    /// A check that lets the change go on when `check` succeeds.
-    pub fn new(check: impl Fn(&[Affected]) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(check))
+    /// A check that lets the change go on when `admit` succeeds.
+    pub fn new(admit: impl Fn(&[Affected]) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { reads: false, admit: Arc::new(admit) }
+    }
+
+    /// Says whether the entries live on elsewhere, so that the rules judge reading them too.
+    #[must_use]
+    pub fn reading(self, reads: bool) -> Self {
+        Self { reads, ..self }
+    }
+
+    /// What [`reading`](Self::reading) said. It means nothing to a backend.
+    pub fn reads(&self) -> bool {
+        self.reads
     }
 
     /// A backend calls this with every entry that is really there, in path order and so the top
     /// one first. On an error it changes nothing. It may call it more than once.
     pub fn admit(&self, entries: &[Affected]) -> Result<()> {
-        (self.0)(entries)
+        (self.admit)(entries)
     }
 }
 

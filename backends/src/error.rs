@@ -143,6 +143,14 @@ impl Error {
         .at(path)
     }
 
+    /// An entry is where another was to arrive.
+    pub fn occupied() -> Self {
+        Self::new(
+            ErrorKind::AlreadyExists,
+            "exists already; give the whole new path, or set overwrite to replace a file with a file",
+        )
+    }
+
     /// `path` is the root of a mount, or holds one, so it can't go.
     pub fn holds_a_mount(path: &VPath) -> Self {
         Self::new(

@@ -33,6 +33,10 @@ impl Event {
         Self { operation: operation.into(), paths: vec![path.clone()], content: None }
     }
 
+    pub(crate) fn between(operation: &str, source: &VPath, destination: &VPath) -> Self {
+        Self { paths: vec![source.clone(), destination.clone()], ..Self::new(operation, source) }
+    }
+
     /// Runs `work` unless `fs` refuses it, and tells `fs` how it ended.
     pub async fn around<T>(
         &self,

@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 use crate::{Call, Change, Error, Event, Moment, Result, VPath, Visitor};
 
 /// The primitives that backends, composites and guards share, so that they nest.
-/// [`Operations`](crate::Operations) builds ls, read, glob, grep, write, edit and delete on them.
+/// [`Operations`](crate::Operations) builds ls, read, grep, edit, move and the rest on them.
 ///
 /// Every implementation guarantees:
 ///
 /// - **No link is followed.** A primitive that meets one opens nothing and fails with
-///   [`Error::met_link`]. Only `stat` and a removal take a link in the last name as an entry.
-/// - **A path through a file is not found**, except that a put there is [`Error::parent_is_a_file`].
+///   [`Error::met_link`]. Only `stat` and the changes other than a put take a link in the last name as an entry.
+/// - **A path through a file is not found**, except that a change that would create it is [`Error::parent_is_a_file`].
 /// - **The root is a directory**, and can't be removed.
 /// - **A change lands whole or not at all**, and changes of one path take turns.
 /// - **A walk stops when its call does**: it asks [`Call::check`] as it goes.
@@ -118,18 +118,21 @@ pub struct Metadata {
     /// When a file was last changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub modified: Option<Timestamp>,
+    /// Its permission bits on a host, for a copy to keep. No reply shows them.
+    #[serde(skip)]
+    pub mode: Option<u32>,
 }
 
 impl Metadata {
     /// A file, with its size and, if the backend keeps one, its time.
     pub fn file(size: u64, modified: Option<Timestamp>) -> Self {
-        Self { kind: Kind::File, size: Some(size), modified }
+        Self { kind: Kind::File, size: Some(size), modified, mode: None }
     }
 }
 
 impl From<Kind> for Metadata {
     fn from(kind: Kind) -> Self {
-        Self { kind, size: None, modified: None }
+        Self { kind, size: None, modified: None, mode: None }
     }
 }
 

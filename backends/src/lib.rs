@@ -3,9 +3,12 @@
 //!
 //! Most programs depend on the `leashfs` crate, which re-exports this one.
 
+mod arrival;
 mod call;
+mod carry;
 mod change;
 pub mod conformance;
+pub mod diff;
 mod disk;
 mod error;
 mod event;
@@ -19,9 +22,11 @@ mod pool;
 mod state;
 mod walk;
 
+pub use arrival::{Consent, Create, Rename};
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
 pub use call::Call;
+pub use carry::rename_by_copying;
 pub use change::{Affected, Before, Change, Check, Put, Version};
 pub use disk::Disk;
 pub use error::{Error, ErrorKind, Guarded, Link, Result};

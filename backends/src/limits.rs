@@ -12,6 +12,10 @@ pub const PATH_DEPTH: usize = 256;
 pub const LINK_HOPS: usize = 40;
 /// Bytes in a file that is written, edited or read whole.
 pub const FILE_BYTES: u64 = 256 << 20;
+/// Bytes in all the files of one copy, or of one move between mounts.
+pub const COPY_BYTES: u64 = 1 << 30;
+/// Edits in one call.
+pub const EDITS: usize = 1000;
 /// Alternatives that the braces of one pattern expand to.
 pub const BRACE_ALTERNATIVES: usize = 1024;
 /// Bytes in a grep pattern.

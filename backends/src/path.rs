@@ -113,6 +113,12 @@ impl VPath {
         })
     }
 
+    /// Whether it is too long or too deep to be named in a call. A walk can come to such a path.
+    pub(crate) fn is_past_limits(&self) -> bool {
+        self.0.len() > limits::PATH_BYTES
+            || (self.0.len() > 2 * limits::PATH_DEPTH && self.names().count() > limits::PATH_DEPTH)
+    }
+
     fn as_prefix(&self) -> &str {
         if self.is_root() { "" } else { &self.0 }
     }

@@ -28,6 +28,12 @@ pub async fn call(
     if agent.can_pause() {
         agent = agent.checkpointer(config.checkpointer()?);
     }
+    // A person who names no thread reads and writes as with any other command.
+    if (audience == Audience::Model || arguments.thread.is_some())
+        && let Ok(checkpointer) = config.checkpointer()
+    {
+        agent = agent.remember_reads_in(&checkpointer);
+    }
     if audience == Audience::Person {
         agent = agent.budget(BUDGET_FOR_PEOPLE);
     }
@@ -47,7 +53,8 @@ pub async fn resume(
     // The rules of the agent that paused must judge the call.
     let name =
         arguments.agent.as_deref().or(stored.as_ref().and_then(|stored| stored.plan.agent()));
-    let agent = config.agent(name)?.checkpointer(checkpointer).build()?;
+    let agent =
+        config.agent(name)?.remember_reads_in(&checkpointer).checkpointer(checkpointer).build()?;
     let progress = match (answer, stored) {
         (None, Some(Checkpoint { status: Stored::Pending, plan, .. })) => Progress::Paused(plan),
         (answer, _) => agent.resume(thread, answer.unwrap_or([].into())).await?,

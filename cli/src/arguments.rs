@@ -54,9 +54,15 @@ pub enum Command {
     Edit(Edit),
     /// Delete a file, a link, or a directory with all in it
     Delete(Delete),
+    /// Create a directory, with its parents
+    Mkdir { path: String },
+    /// Copy a file or a directory
+    Copy(Transfer),
+    /// Move or rename a file, a link or a directory
+    Move(Transfer),
     /// Make one tool call, and print what the model would get
     Call {
-        /// ls, read_file, write_file, edit_file, delete, glob or grep
+        /// One of those that `leashfs tools` prints, such as read_file
         tool: String,
         /// The arguments, or - for standard input
         #[arg(value_name = "JSON")]
@@ -87,7 +93,7 @@ pub enum Command {
     },
     /// Print the verdict on an operation, the rule that gives it and those that it overrides
     Explain {
-        /// read, write, edit or delete
+        /// read, write, edit, delete or move
         #[arg(value_parser = word::<Access>)]
         operation: Access,
         /// A path in the agent's tree. It need not exist
@@ -99,6 +105,9 @@ pub enum Command {
 pub struct Ls {
     /// [default: /]
     path: Option<String>,
+    /// How many levels to list [default: 1]
+    #[arg(short, long, value_name = "N")]
+    depth: Option<u64>,
 }
 
 #[derive(Args, Serialize)]
@@ -181,6 +190,16 @@ pub struct Edit {
 pub struct Delete {
     #[arg(value_name = "PATH")]
     file_path: String,
+}
+
+#[derive(Args, Serialize)]
+pub struct Transfer {
+    source: String,
+    /// The whole new path
+    destination: String,
+    /// Let a file replace a file
+    #[arg(long)]
+    overwrite: bool,
 }
 
 fn word<T: DeserializeOwned>(text: &str) -> Result<T, String> {

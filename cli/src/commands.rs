@@ -34,6 +34,9 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> 
         Command::Grep(grep) => ("grep", json!(grep)),
         Command::Edit(edit) => ("edit_file", json!(edit)),
         Command::Delete(delete) => ("delete", json!(delete)),
+        Command::Mkdir { path } => ("mkdir", json!({"path": path})),
+        Command::Copy(transfer) => ("copy", json!(transfer)),
+        Command::Move(transfer) => ("move", json!(transfer)),
         Command::Write { file_path, content } => (
             "write_file",
             json!({"file_path": file_path, "content": Payload::from(text_or_input(content.as_deref().unwrap_or("-"))?)}),

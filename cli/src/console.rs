@@ -106,9 +106,9 @@ impl Console {
             return self.json(outcome);
         }
         outcome.rows().for_each(|row| self.row(row));
-        let is_the_result = matches!(
+        let is_the_result = !matches!(
             outcome,
-            Outcome::Written(_) | Outcome::Edited(_) | Outcome::Deleted(_) | Outcome::Text { .. }
+            Outcome::Listed(_) | Outcome::Read(_) | Outcome::Found(_) | Outcome::Matched(_)
         );
         for notice in outcome.notices() {
             if is_the_result { self.text(&notice) } else { self.aside(NOTICE, &notice) }
@@ -172,6 +172,7 @@ impl Console {
             Row::Entry(entry) if entry.metadata.kind == Kind::Directory => {
                 self.line(format_args!("{}", Painted(DIRECTORY, row)))
             }
+            Row::Diff(line) => self.text(line),
             Row::Entry(_) => self.line(format_args!("{row}")),
             Row::Path(path) => self.line(format_args!("{}", Painted(PATH, path))),
             Row::Count(path, count) => {

@@ -42,6 +42,7 @@ fn tools(access: Access) -> &'static [&'static str] {
         Access::Write => &["write_file"],
         Access::Edit => &["edit_file"],
         Access::Delete => &["delete"],
+        Access::Move => &["move"],
     }
 }
 

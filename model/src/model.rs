@@ -138,7 +138,7 @@ impl Model {
         approval?;
         *text = text.replace(&edit.old, &edit.new);
         let replacements = (readable != Mode::Deny).then_some(count);
-        Ok(Reply::Edit(Edited { path: edit.path.clone(), replacements }))
+        Ok(Reply::Edit(Edited { path: edit.path.clone(), replacements, diff: None }))
     }
 
     fn delete(&mut self, path: &VPath) -> Outcome {

@@ -43,7 +43,7 @@ impl Model {
                 Node::Directory => Kind::Directory.into(),
                 Node::Link(_) => Kind::Link.into(),
             };
-            entries.push(Entry { path: place.asked().clone(), metadata });
+            entries.push(Entry { path: place.asked().clone(), metadata, skipped: false });
             if *node != Node::Directory {
                 touched.push((place.clone(), self.judge(Access::Read, &place, false)));
             }

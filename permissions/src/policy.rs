@@ -118,6 +118,10 @@ impl Verdict<'_> {
 }
 
 impl Pass {
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
     pub fn reach(&self, path: &VPath) -> Cursor {
         path.names().fold(self.patterns.root(), |cursor, name| self.step(&cursor, name))
     }

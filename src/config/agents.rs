@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Guard, GuardBuilder, Policy, Result, State, Version,
-    tools::{Agent, AgentBuilder, Checkpointer, Gate, with_nearest_word},
+    tools::{Agent, AgentBuilder, Checkpointer, Gate, InterruptOn, with_nearest_word},
 };
 
 /// An `[agent.NAME]` table. What it leaves out, it inherits.
@@ -42,9 +42,7 @@ impl Config {
     /// [`checkpointer`](Self::checkpointer), before you build it.
     pub fn agent(&self, name: Option<&str>) -> Result<AgentBuilder> {
         let subagent = name.map(|name| self.subagent(name)).transpose()?;
-        let gates =
-            self.gates_of(subagent).into_iter().map(|(tool, gate)| (tool.into_inner(), gate));
-        Ok(Agent::builder(self.builder_for(name)?).interrupt_on(gates.collect()))
+        Ok(Agent::builder(self.builder_for(name)?).interrupt_on(plain(&self.gates_of(subagent))))
     }
 
     /// Fails on a gate that names none of the file tools, or allows no decision. A framework that
@@ -91,19 +89,13 @@ impl Config {
         let Some(Subagent { gates: Some(own), narrows, .. }) = subagent else {
             return self.gates.clone();
         };
-        let mut gates = own.clone();
-        if *narrows {
-            for (tool, inherited) in &self.gates {
-                match (gates.get_mut(tool), inherited) {
-                    (Some(Gate::Ask(own)), Gate::Ask(allowed)) => {
-                        own.retain(|kind| allowed.contains(kind))
-                    }
-                    (Some(Gate::Ask(_)), Gate::Open) => {}
-                    _ => _ = gates.insert(tool.clone(), inherited.clone()),
-                }
-            }
+        if !*narrows {
+            return own.clone();
         }
-        gates
+        let both = [own, &self.gates].map(plain);
+        let strictest = |tool: &str| Gate::of(&both[0], tool).and(&Gate::of(&both[1], tool));
+        let tools = own.keys().chain(self.gates.keys());
+        tools.map(|tool| (tool.clone(), strictest(tool.get_ref()))).collect()
     }
 
     fn subagent(&self, name: &str) -> Result<&Subagent> {
@@ -123,6 +115,11 @@ impl Config {
             Error::new(ErrorKind::InvalidConfig, reason)
         })
     }
+}
+
+/// The gates without their places in the file.
+pub(super) fn plain(gates: &Gates) -> InterruptOn {
+    gates.iter().map(|(tool, gate)| (tool.get_ref().clone(), gate.clone())).collect()
 }
 
 /// Where leashfs keeps the paused calls of every configuration.

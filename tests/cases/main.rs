@@ -9,6 +9,7 @@ mod disk;
 mod ignored;
 mod limits;
 mod mounts;
+mod moves;
 mod own_files;
 mod rules;
 mod sandbox;

@@ -44,7 +44,7 @@ pub fn has_leftovers(host: &Host, dir: &str) -> bool {
     host.snapshot(dir).keys().any(|path| path.contains(".leashfs-tmp-"))
 }
 
-const STEPS: [&str; 6] = ["write", "edit", "create", "create", "replace", "delete"];
+const STEPS: [&str; 8] = ["write", "edit", "create", "create", "replace", "copy", "move", "delete"];
 
 fn step(fs: &impl Filesystem, n: usize) {
     let content = format!("{n} ").repeat(20_000) + "$";
@@ -53,6 +53,8 @@ fn step(fs: &impl Filesystem, n: usize) {
         "edit" => _ = fs.edit("/f", "$", &content).done(),
         "create" => _ = fs.write(&format!("/d/{n}/new/f"), content).done(),
         "replace" => _ = fs.write(&format!("/d/{}/new/f", n - 1), content).done(),
+        "copy" => _ = fs.copy("/d", "/d/copy").done(),
+        "move" => _ = fs.rename("/d/copy", "/d/moved").done(),
         _ => _ = fs.delete("/d").done(),
     }
 }

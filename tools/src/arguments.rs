@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Ls {
     /// Absolute path of the directory. Default: /.
     pub path: Option<String>,
+    /// How many levels to list. Links, .git and what .gitignore names are not entered. Default: 1.
+    #[schemars(range(min = 1, max = leashfs_backends::limits::PATH_DEPTH))]
+    pub depth: Option<usize>,
 }
 
 /// Read a text file. Each line comes after its number and a tab, which are not part of the file. If more follows, the reply ends with the arguments that continue from there.
@@ -31,7 +34,7 @@ pub(crate) struct ReadFile {
     pub encoding: Option<String>,
 }
 
-/// Create a file, or replace all of an existing one. Missing parent directories are created. To change part of a file, use edit_file.
+/// Create a file, or replace all of an existing one. Missing parent directories are created. To change part of a file, use edit_file. If someone else changed the file since you read it, read it again first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WriteFile {
@@ -56,6 +59,65 @@ pub(crate) struct EditFile {
     pub replace_all: Option<bool>,
     /// The file's encoding, such as windows-1252 or shift_jis, if it has no BOM and is not UTF-8.
     pub encoding: Option<String>,
+}
+
+/// Make several edits of one file, each on the result of the one before, as edit_file would. If one fails, none is made.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MultiEdit {
+    /// Absolute path of the file.
+    pub file_path: String,
+    /// The edits, in order.
+    pub edits: Vec<Replacement>,
+    /// Change nothing, and show a diff of what would change. Default: false.
+    pub dry_run: Option<bool>,
+    /// The file's encoding, such as windows-1252 or shift_jis, if it has no BOM and is not UTF-8.
+    pub encoding: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with old_string and new_string")]
+#[schemars(inline)]
+pub(crate) struct Replacement {
+    /// The text to replace, with its exact indentation and without line numbers.
+    pub old_string: String,
+    /// The text to put in its place, taken literally.
+    pub new_string: String,
+    /// Replace every occurrence. Default: false.
+    #[schemars(extend("type" = "boolean"))]
+    pub replace_all: Option<bool>,
+}
+
+/// Create a directory, with any missing parents. One that exists is no error. write_file, copy and move create parents by themselves.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Mkdir {
+    /// Absolute path of the directory.
+    pub path: String,
+}
+
+/// Copy a file, or a directory with its files and directories. Missing parents of the destination are created.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Copy {
+    /// Absolute path of the file or directory.
+    pub source: String,
+    /// Absolute path of the copy itself, not of the directory to put it in.
+    pub destination: String,
+    /// Let a file replace a file that is at the destination. Default: false.
+    pub overwrite: Option<bool>,
+}
+
+/// Move or rename a file, a link, or a directory with everything in it. Missing parents of the destination are created. If one entry may not be moved, nothing is.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Move {
+    /// Absolute path of the file, link or directory.
+    pub source: String,
+    /// Its whole new absolute path, not that of the directory to put it in.
+    pub destination: String,
+    /// Let a file replace a file that is at the destination. Default: false.
+    pub overwrite: Option<bool>,
 }
 
 /// Delete a file, a link, or a directory with everything in it. This can't be undone. If one entry may not be deleted, nothing is.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{
     Definition, Outcome, Reply, Toolbox,
+    memory::{Memory, Part, Remembering},
     reply::{NOTICE_BYTES, clip},
     request::{FILE_TOOLS, FileTool, Request},
     with_nearest_word,
@@ -26,11 +27,12 @@ pub trait Tool: Send + Sync {
 pub(crate) struct Catalog {
     registered: Vec<(String, Arc<dyn Tool>)>,
     budget: usize,
+    pub memory: Memory,
 }
 
 impl Catalog {
     pub fn new() -> Self {
-        Self { registered: Vec::new(), budget: Toolbox::DEFAULT_BUDGET }
+        Self { registered: Vec::new(), budget: Toolbox::DEFAULT_BUDGET, memory: Memory::new() }
     }
 
     pub fn set_budget(&mut self, bytes: usize) {
@@ -89,6 +91,16 @@ impl Catalog {
         }
     }
 
+    /// `fs` as a call of this tool uses it.
+    pub fn remembering<'a>(&'a self, fs: &'a dyn Filesystem, name: &str) -> Remembering<'a> {
+        let part = match name {
+            "read_file" => Part::Shows,
+            "write_file" => Part::Replaces,
+            _ => Part::Other,
+        };
+        Remembering { fs, memory: &self.memory, part }
+    }
+
     pub async fn call(
         &self,
         fs: &dyn Filesystem,
@@ -96,7 +108,7 @@ impl Catalog {
         name: &str,
         arguments: &Value,
     ) -> Result<Reply> {
-        let event = || self.event(name, arguments);
+        let (event, fs) = (|| self.event(name, arguments), &self.remembering(fs, name));
         let outcome = match (self.registered(name), self.file_request(name, arguments)) {
             (Some(tool), _) => event()
                 .around(fs, tool.run(arguments, fs, call))

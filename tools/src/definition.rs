@@ -9,7 +9,7 @@ pub struct Definition {
     pub name: String,
     /// What it does, written for the model.
     pub description: String,
-    /// The JSON Schema of its arguments: a flat object of plain types, which strict clients accept.
+    /// The JSON Schema of its arguments: an object of plain types with no references, which strict clients accept.
     pub parameters: Map<String, Value>,
 }
 

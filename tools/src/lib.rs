@@ -7,6 +7,7 @@ mod agent;
 mod arguments;
 mod catalog;
 mod definition;
+mod memory;
 mod reply;
 mod request;
 mod suggest;

@@ -5,7 +5,8 @@ use std::fmt;
 use leashfs_backends::{
     Kind, Metadata, VPath,
     ops::{
-        Content, Deleted, Edited, Entry, Excerpt, FileMatches, Line, Position, Results, Written,
+        Content, Copied, Deleted, Edited, Entry, Excerpt, FileMatches, Line, Made, Moved, Position,
+        Results, Written,
     },
 };
 use serde::Serialize;
@@ -27,10 +28,16 @@ pub enum Outcome {
     Read(Content),
     /// Of `write_file`.
     Written(Written),
-    /// Of `edit_file`.
+    /// Of `edit_file` and `multi_edit`.
     Edited(Edited),
     /// Of `delete`.
     Deleted(Deleted),
+    /// Of `mkdir`.
+    Made(Made),
+    /// Of `copy`.
+    Copied(Copied),
+    /// Of `move`.
+    Moved(Moved),
     /// Of `glob`.
     Found(Results<VPath>),
     /// Of `grep`.
@@ -63,6 +70,8 @@ pub enum Row<'a> {
     Match(&'a VPath, &'a Line),
     /// A line of the file that was read, and its number.
     Line(u64, &'a str),
+    /// A line of a diff.
+    Diff(&'a str),
 }
 
 impl Outcome {
@@ -84,6 +93,7 @@ impl Outcome {
                     .zip(&text.lines)
                     .map(|(number, line)| Row::Line(number, line)),
             ),
+            Self::Edited(Edited { diff: Some(diff), .. }) => Box::new(diff.lines().map(Row::Diff)),
             _ => Box::new(std::iter::empty()),
         }
     }
@@ -108,8 +118,24 @@ impl Outcome {
             Self::Written(Written { path, size }) => {
                 vec![format!("Wrote {} to {path}.", count(*size, "byte"))]
             }
-            Self::Edited(Edited { path, replacements: None }) => vec![format!("Edited {path}.")],
-            Self::Edited(Edited { path, replacements: Some(made) }) => {
+            Self::Edited(Edited { path, diff: Some(_), .. }) => {
+                vec![format!("A dry run: {path} was not changed.")]
+            }
+            Self::Made(Made { path, created: true }) => vec![format!("Created {path}.")],
+            Self::Made(Made { path, created: false }) => vec![format!("{path} exists already.")],
+            Self::Moved(Moved { source, destination, entries }) => {
+                vec![carried("Moved", source, destination, *entries)]
+            }
+            Self::Copied(Copied { source, destination, entries, left_out }) => {
+                [carried("Copied", source, destination, *entries)]
+                    .into_iter()
+                    .chain(omission(left_out))
+                    .collect()
+            }
+            Self::Edited(Edited { path, replacements: None, .. }) => {
+                vec![format!("Edited {path}.")]
+            }
+            Self::Edited(Edited { path, replacements: Some(made), .. }) => {
                 vec![format!("Replaced {} in {path}.", count(*made as u64, "occurrence"))]
             }
             Self::Deleted(Deleted { path, entries: 1 }) => vec![format!("Deleted {path}.")],
@@ -122,6 +148,18 @@ impl Outcome {
 
 fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn carried(verb: &str, source: &VPath, destination: &VPath, entries: usize) -> String {
+    let extent = if entries == 1 { String::new() } else { format!(": {entries} entries") };
+    format!("{verb} {source} to {destination}{extent}.")
+}
+
+fn omission(left_out: &[VPath]) -> Option<String> {
+    let (first, others) = left_out.split_first()?;
+    let others =
+        if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    Some(format!("Links, pipes, sockets and devices were left out: {first}{others}."))
 }
 
 fn shortfalls<T>(results: &Results<T>, when_empty: &str) -> Vec<String> {
@@ -178,9 +216,14 @@ pub(crate) fn clip(text: String, bytes: usize) -> String {
 impl fmt::Display for Row<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Entry(Entry { path, metadata: Metadata { kind, size, modified } }) => {
+            Self::Entry(Entry {
+                path,
+                metadata: Metadata { kind, size, modified, .. },
+                skipped,
+            }) => {
                 let mark = match kind {
                     Kind::File => "",
+                    Kind::Directory if *skipped => "/\tignored; name it as the path to list it",
                     Kind::Directory => "/",
                     Kind::Link => "\tlink",
                     Kind::Special => "\tpipe, socket or device",
@@ -190,6 +233,7 @@ impl fmt::Display for Row<'_> {
                 modified.iter().try_for_each(|time| write!(f, "\t{time:.0}"))
             }
             Self::Path(path) => write!(f, "{path}"),
+            Self::Diff(line) => f.write_str(line),
             Self::Count(path, count) => write!(f, "{path}:{count}"),
             Self::Match(path, Line { number, text, is_match: true }) => {
                 write!(f, "{path}:{number}:{text}")

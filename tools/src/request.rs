@@ -18,6 +18,10 @@ pub(crate) enum Request {
     Delete(ops::Delete),
     Glob(ops::Glob),
     Grep(ops::Grep),
+    MultiEdit(ops::MultiEdit),
+    Mkdir(ops::MakeDirectory),
+    Copy(ops::Copy),
+    Move(ops::Move),
 }
 
 pub(crate) struct FileTool {
@@ -39,6 +43,14 @@ pub(crate) const FILE_TOOLS: &[FileTool] = &[
     FileTool { name: "delete", define: Definition::of::<arguments::Delete>, parse: delete },
     FileTool { name: "glob", define: Definition::of::<arguments::Glob>, parse: glob },
     FileTool { name: "grep", define: Definition::of::<arguments::Grep>, parse: grep },
+    FileTool {
+        name: "multi_edit",
+        define: Definition::of::<arguments::MultiEdit>,
+        parse: multi_edit,
+    },
+    FileTool { name: "mkdir", define: Definition::of::<arguments::Mkdir>, parse: mkdir },
+    FileTool { name: "copy", define: Definition::of::<arguments::Copy>, parse: copy },
+    FileTool { name: "move", define: Definition::of::<arguments::Move>, parse: move_entry },
 ];
 
 impl Request {
@@ -51,11 +63,15 @@ impl Request {
             Self::Delete(delete) => delete.event(),
             Self::Glob(glob) => glob.event(),
             Self::Grep(grep) => grep.event(),
+            Self::MultiEdit(edits) => edits.event(),
+            Self::Mkdir(mkdir) => mkdir.event(),
+            Self::Copy(copy) => copy.event(),
+            Self::Move(rename) => rename.event(),
         }
     }
 
     pub fn is_a_change(&self) -> bool {
-        matches!(self, Self::Write(_) | Self::Edit(_) | Self::Delete(_))
+        !matches!(self, Self::Ls(_) | Self::Read(_) | Self::Glob(_) | Self::Grep(_))
     }
 
     /// Touches what [`run`](Self::run) would. A search does so with no results and no file read.
@@ -91,13 +107,18 @@ impl Request {
             Self::Delete(delete) => delete.run(fs, call).await.map(Outcome::Deleted),
             Self::Glob(glob) => glob.run(fs, call).await.map(Outcome::Found),
             Self::Grep(grep) => grep.run(fs, call).await.map(Outcome::Matched),
+            Self::MultiEdit(edits) => edits.run(fs, call).await.map(Outcome::Edited),
+            Self::Mkdir(mkdir) => mkdir.run(fs, call).await.map(Outcome::Made),
+            Self::Copy(copy) => copy.run(fs, call).await.map(Outcome::Copied),
+            Self::Move(rename) => rename.run(fs, call).await.map(Outcome::Moved),
         }
     }
 }
 
 fn ls(json: &Value, budget: usize) -> Result<Request> {
-    let arguments::Ls { path } = parse(json)?;
-    Ok(Request::Ls(ops::Ls { max_count: budget / ROW_BYTES, ..ops::Ls::new(path_or_root(path)?) }))
+    let arguments::Ls { path, depth } = parse(json)?;
+    let (path, depth) = (path_or_root(path)?, depth.unwrap_or(1));
+    Ok(Request::Ls(ops::Ls { path, depth, max_count: budget / ROW_BYTES }))
 }
 
 fn read_file(json: &Value, budget: usize) -> Result<Request> {
@@ -126,6 +147,36 @@ fn edit_file(json: &Value, _: usize) -> Result<Request> {
         encoding: given(encoding).map(|label| label.parse()).transpose()?,
         ..ops::EditFile::new(file_path.parse()?, old_string, new_string)
     }))
+}
+
+fn multi_edit(json: &Value, _: usize) -> Result<Request> {
+    let arguments::MultiEdit { file_path, edits, dry_run, encoding } = parse(json)?;
+    let edits = edits.into_iter().map(|edit| ops::Replacement {
+        replace_all: edit.replace_all.unwrap_or_default(),
+        ..ops::Replacement::new(edit.old_string, edit.new_string)
+    });
+    Ok(Request::MultiEdit(ops::MultiEdit {
+        dry_run: dry_run.unwrap_or_default(),
+        encoding: given(encoding).map(|label| label.parse()).transpose()?,
+        ..ops::MultiEdit::new(file_path.parse()?, edits)
+    }))
+}
+
+fn mkdir(json: &Value, _: usize) -> Result<Request> {
+    let arguments::Mkdir { path } = parse(json)?;
+    Ok(Request::Mkdir(ops::MakeDirectory::new(path.parse()?)))
+}
+
+fn copy(json: &Value, _: usize) -> Result<Request> {
+    let arguments::Copy { source, destination, overwrite } = parse(json)?;
+    let copy = ops::Copy::new(source.parse()?, destination.parse()?);
+    Ok(Request::Copy(ops::Copy { overwrite: overwrite.unwrap_or_default(), ..copy }))
+}
+
+fn move_entry(json: &Value, _: usize) -> Result<Request> {
+    let arguments::Move { source, destination, overwrite } = parse(json)?;
+    let rename = ops::Move::new(source.parse()?, destination.parse()?);
+    Ok(Request::Move(ops::Move { overwrite: overwrite.unwrap_or_default(), ..rename }))
 }
 
 fn delete(json: &Value, _: usize) -> Result<Request> {

@@ -18,23 +18,29 @@ fn text(tools: &Toolbox, tool: &str, arguments: Value) -> String {
 }
 
 #[test]
-fn schemas_are_flat_and_strict() {
-    let definitions = tools_on(&[]).definitions();
-    let names: Vec<_> = definitions.iter().map(|tool| tool.name.as_str()).collect();
-    assert_eq!(names, ["ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep"]);
-    for tool in definitions {
-        assert!(tool.description.ends_with('.'));
-        assert_eq!(tool.parameters["additionalProperties"], false);
-        for (name, property) in tool.parameters["properties"].as_object().unwrap() {
-            assert!(
-                ["string", "integer", "boolean"].contains(&property["type"].as_str().unwrap()),
-                "{name}"
-            );
+fn schemas_are_plain_and_strict() {
+    fn assert_strict(object: &serde_json::Map<String, serde_json::Value>) {
+        assert_eq!(object["additionalProperties"], false);
+        for (name, property) in object["properties"].as_object().unwrap() {
+            match property["type"].as_str().unwrap() {
+                "array" => assert_strict(property["items"].as_object().unwrap()),
+                plain => assert!(["string", "integer", "boolean"].contains(&plain), "{name}"),
+            }
             assert!(
                 property["description"].is_string() && property.get("format").is_none(),
                 "{name}"
             );
         }
+    }
+    let definitions = tools_on(&[]).definitions();
+    let names: Vec<_> = definitions.iter().map(|tool| tool.name.as_str()).collect();
+    assert_eq!(
+        names.join(" "),
+        "ls read_file write_file edit_file delete glob grep multi_edit mkdir copy move"
+    );
+    for tool in definitions {
+        assert!(tool.description.ends_with('.'));
+        assert_strict(&tool.parameters);
     }
 }
 

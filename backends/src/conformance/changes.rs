@@ -21,7 +21,7 @@ use crate::{
 
 const RIVALS: usize = 16;
 
-fn refuse<T>() -> Result<T> {
+pub fn refuse<T>() -> Result<T> {
     Err(Error::new(Denied, "the suite refuses"))
 }
 
@@ -125,7 +125,7 @@ pub async fn one_of_several_creations_wins(fs: Fs) -> Checked {
 }
 
 /// Polls the rivals in turn, so that they interleave wherever the filesystem waits.
-fn together<T, F>(rival: impl Fn(usize) -> F) -> Boxed<Vec<T>>
+pub fn together<T, F>(rival: impl Fn(usize) -> F) -> Boxed<Vec<T>>
 where
     T: Send + 'static,
     F: Future<Output = T> + Send + 'static,

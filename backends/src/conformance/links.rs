@@ -26,7 +26,7 @@ pub async fn primitives_report_a_link_and_follow_none(fs: Fs) -> Checked {
     plant_with(&fs, &[("dir", "c"), ("file", "two.txt")]).await?;
     let call = Call::new();
     let link = fs.stat(&call, &"/a/b/file".parse()?).await?;
-    same("stat of a link", link, Metadata::from(Kind::Link))?;
+    same("stat of a link", Metadata { mode: None, ..link }, Metadata::from(Kind::Link))?;
     for (asked, at, rewritten) in [
         ("/a/b/file", "/a/b/file", "/a/b/two.txt"),
         ("/a/b/dir/deep.md", "/a/b/dir", "/a/b/c/deep.md"),

@@ -9,6 +9,7 @@
 //! # });
 //! ```
 
+mod arrivals;
 mod changes;
 mod expect;
 mod links;
@@ -114,6 +115,15 @@ const CASES: &[(&str, CaseFn)] = cases! {
         concurrent_edits_all_land,
         one_of_several_creations_wins,
     }
+    arrivals {
+        a_consent_sees_the_tree_and_the_occupant_and_is_obeyed,
+        mkdir_makes_parents_and_accepts_a_directory,
+        a_copy_is_whole_and_independent,
+        a_move_takes_a_whole_tree,
+        only_a_file_replaces_a_file_and_only_if_asked,
+        a_move_that_cannot_be_changes_nothing,
+        one_of_several_moves_to_a_path_wins,
+    }
     visitor {
         gets_what_it_wants_and_no_more,
         begins_and_gets_the_ignore_file_first,
@@ -129,6 +139,8 @@ const CASES: &[(&str, CaseFn)] = cases! {
         bytes_go_in_and_out,
         a_write_can_be_conditional,
         ls_lists_one_directory_in_path_order,
+        ls_goes_as_deep_as_asked_but_not_into_ignored_places,
+        several_edits_land_together_or_not_at_all,
         read_says_how_to_go_on,
         glob_matches_names_or_relative_paths,
         grep_has_three_modes,

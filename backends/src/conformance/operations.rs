@@ -1,4 +1,4 @@
-//! What the seven operations mean.
+//! What the operations mean.
 
 use std::time::Duration;
 
@@ -11,7 +11,10 @@ use crate::{
     Call,
     ErrorKind::*,
     Kind, Operations, VPath, Version,
-    ops::{EditFile, Expect, Glob, Grep, GrepMode, Position, ReadBytes, ReadFile, WriteFile},
+    ops::{
+        EditFile, Expect, Glob, Grep, GrepMode, Ls, MultiEdit, Position, ReadBytes, ReadFile,
+        Replacement, WriteFile,
+    },
 };
 
 /// What a grep finds, with a line as `PATH:NUMBER:TEXT` and context as `PATH-NUMBER-TEXT`.
@@ -175,4 +178,34 @@ pub async fn delete_takes_a_whole_tree_and_leaves_its_parent(fs: Fs) -> Checked 
     fs.write("/z", "now a file").await?;
     let left = ["/a/b/two.txt", "/a/one.txt", "/a.txt", "/z"];
     paths("the files that are left", fs.glob("*", "/").await?.items, &left)
+}
+
+pub async fn ls_goes_as_deep_as_asked_but_not_into_ignored_places(fs: Fs) -> Checked {
+    plant(&fs).await?;
+    for path in ["/a/.git/HEAD", "/a/out/x", "/a/.gitignore"] {
+        fs.write(path, "out\n").await?;
+    }
+    let listed = Ls { depth: 2, ..Ls::new("/a".parse()?) }.run(&fs, &Call::new()).await?.items;
+    let all =
+        ["/a/.git", "/a/.gitignore", "/a/b", "/a/b/c", "/a/b/two.txt", "/a/one.txt", "/a/out"];
+    paths("two levels", listed.iter().map(|entry| entry.path.clone()), &all)?;
+    let skipped = listed.into_iter().filter(|entry| entry.skipped).map(|entry| entry.path);
+    paths("what was not entered", skipped, &["/a/.git", "/a/out"])
+}
+
+pub async fn several_edits_land_together_or_not_at_all(fs: Fs) -> Checked {
+    let (path, call) = ("/a/b/f", Call::new());
+    fs.write(path, "one\r\ntwo\r\n").await?;
+    let mut edits = MultiEdit::new(
+        path.parse()?,
+        [Replacement::new("one", "1\nuno"), Replacement::new("uno", "un")],
+    );
+    let dry = MultiEdit { dry_run: true, ..edits.clone() }.run(&fs, &call).await?;
+    same("a dry run", dry.diff.as_deref(), Some("@@ -1,2 +1,3 @@\n-one\r\n+1\r\n+un\r\n two\r\n"))?;
+    edits.edits.push(Replacement::new("three", "3"));
+    says("a miss", fails("a miss", edits.run(&fs, &call).await, NoMatch)?, "edit 3")?;
+    holds(&fs, path, "one\r\ntwo\r\n").await?;
+    edits.edits.pop();
+    same("replacements", edits.run(&fs, &call).await?.replacements, Some(2))?;
+    holds(&fs, path, "1\r\nun\r\ntwo\r\n").await
 }

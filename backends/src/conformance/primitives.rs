@@ -28,7 +28,11 @@ pub async fn stat_gives_a_size_only_for_files(fs: Fs) -> Checked {
     let file = fs.stat(&Call::new(), &"/a/b/two.txt".parse()?).await?;
     same("stat of a file", (file.kind, file.size), (Kind::File, Some(4)))?;
     let directory = fs.stat(&Call::new(), &"/a/b/c".parse()?).await?;
-    same("stat of a directory", directory, Metadata::from(Kind::Directory))
+    same(
+        "stat of a directory",
+        Metadata { mode: None, ..directory },
+        Metadata::from(Kind::Directory),
+    )
 }
 
 pub async fn missing_paths_and_paths_through_files_are_not_found(fs: Fs) -> Checked {

@@ -72,15 +72,28 @@ impl Folder {
         Ok(rustix::fs::statat(self, name, AtFlags::SYMLINK_NOFOLLOW)?)
     }
 
+    /// Whether both handles are on one directory.
+    pub fn is(&self, other: &Self) -> io::Result<bool> {
+        self.has_twin(".".as_ref(), other, ".".as_ref())
+    }
+
+    /// Whether two names lead to one entry.
+    pub fn has_twin(&self, name: &OsStr, other: &Self, other_name: &OsStr) -> io::Result<bool> {
+        let (ours, theirs) = (self.stat(name)?, other.stat(other_name)?);
+        Ok((ours.st_dev, ours.st_ino) == (theirs.st_dev, theirs.st_ino))
+    }
+
     pub fn describe(&self, name: &OsStr) -> io::Result<Metadata> {
         let stat = self.stat(name)?;
-        Ok(match kind_of(FileType::from_raw_mode(stat.st_mode)) {
+        let metadata = match kind_of(FileType::from_raw_mode(stat.st_mode)) {
             Kind::File => Metadata::file(
                 stat.st_size as u64,
                 Timestamp::new(stat.st_mtime, stat.st_mtime_nsec as i32).ok(),
             ),
             other => other.into(),
-        })
+        };
+        #[allow(clippy::useless_conversion, reason = "the type differs between systems")]
+        Ok(Metadata { mode: Some(u32::from(stat.st_mode) & 0o777), ..metadata })
     }
 
     pub fn sync(&self) -> io::Result<()> {

@@ -62,6 +62,20 @@ impl Root {
         place.folder = place.folder.reopen()?;
         Ok((place, locks))
     }
+
+    /// Locates a second path for a change that holds the locks of `first`.
+    pub fn locate_beside<'a>(
+        &'a self,
+        call: &Call,
+        first: &Place<'_>,
+        path: &'a VPath,
+    ) -> Result<(Place<'a>, Option<Lock>)> {
+        let mut place = self.locate(call, path)?;
+        let is_held = place.folder.is(&self.folder)? || place.folder.is(&first.folder)?;
+        let lock = (!is_held).then(|| Lock::take(call, &place.folder)).transpose()?;
+        place.folder = place.folder.reopen()?;
+        Ok((place, lock))
+    }
 }
 
 fn is_other_kind(error: &io::Error) -> bool {
@@ -82,6 +96,20 @@ impl Place<'_> {
             return Err(Error::not_found(self.path));
         }
         Ok((name, self.folder.describe(name).map_err(|error| self.failure(error))?))
+    }
+
+    /// What is at the path, if anything. Fails if nothing can be created there.
+    pub fn occupant(&self) -> Result<Option<Metadata>> {
+        let mut rest = self.rest();
+        let found = self.folder.describe(rest.next().unwrap_or(".".as_ref()));
+        match (found, rest.next()) {
+            (Err(error), _) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            (found, None) => Ok(Some(found?)),
+            (found, Some(_)) => Err(match found?.kind {
+                Kind::File | Kind::Special => Error::parent_is_a_file(self.path),
+                _ => self.again(),
+            }),
+        }
     }
 
     /// Opens the entry if it is of the kind `wanted`. Looking first keeps devices unopened.

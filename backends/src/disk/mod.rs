@@ -1,10 +1,12 @@
 //! The backend for a folder on the host.
 
+mod create;
 mod folder;
 mod locate;
 mod lock;
 mod put;
 mod remove;
+mod rename;
 mod tree;
 mod walk;
 
@@ -20,7 +22,8 @@ use cap_std::{ambient_authority, fs::Dir};
 
 use self::folder::Folder;
 use crate::{
-    Call, Change, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Result, VPath, Visitor,
+    Call, Change, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Result, VPath,
+    Visitor, rename_by_copying,
 };
 
 /// A folder on the host, shown as `/`. Nothing outside it can be reached, and replies never show
@@ -122,15 +125,23 @@ impl Filesystem for Disk {
 
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
         let turn = self.turn.lock_arc().await;
-        self.run(call, path, move |root, call, path| {
+        let unfinished = self.run(call, path, move |root, call, path| {
             let _turn = turn;
             let (place, _locks) = root.locate_locked(call, path)?;
             match change {
-                Change::Put(put) => put::put(&place, &put, root.mode_mask),
-                Change::Remove(check) => remove::remove(call, &place, &check),
+                Change::Put(put) => put::put(&place, &put, root.mode_mask)?,
+                Change::Remove(check) => remove::remove(call, &place, &check)?,
+                Change::Create(create) => create::create(call, &place, &create, root.mode_mask)?,
+                Change::Rename(rename) => {
+                    return Ok((!rename::rename(root, call, &place, &rename)?).then_some(rename));
+                }
             }
-        })
-        .await
+            Ok(None)
+        });
+        match unfinished.await? {
+            Some(rename) => rename_by_copying(self, call, path, self, rename).await,
+            None => Ok(()),
+        }
     }
 
     fn mounts(&self) -> Vec<Mount> {

@@ -10,64 +10,40 @@ use std::{
 use rustix::fs::{Access, AtFlags, Mode};
 
 use super::{
+    create,
     folder::Folder,
     locate::Place,
     lock::{self, SCRATCH},
 };
-use crate::{Error, ErrorKind, File, Kind, Put, Result};
+use crate::{Error, ErrorKind, File, Put, Result};
 
 pub(super) fn put(place: &Place<'_>, put: &Put, mode_mask: u32) -> Result<()> {
-    let (folder, names) = (&place.folder, place.rest().collect::<Vec<_>>());
-    let written = match (place.open_file(), names.as_slice()) {
-        (Ok((old, metadata)), [name]) => {
-            let before = match put.reads() {
-                true => File { size: metadata.len(), source: Box::new(old.try_clone()?) }
-                    .into_bytes()?,
-                false => Vec::new(),
-            };
-            replace(folder, name, &old, &metadata, &put.content(Some(&before[..]))?)
-        }
-        (Err(error), [first, below @ ..]) if error.kind() == ErrorKind::NotFound => {
-            if let Ok(found) = folder.describe(first) {
-                let is_file = !below.is_empty() && matches!(found.kind, Kind::File | Kind::Special);
-                return Err(if is_file {
-                    Error::parent_is_a_file(place.path)
-                } else {
-                    place.again()
-                });
-            }
-            let bytes = put.content(None)?;
-            match build(folder, &SCRATCH, below, &bytes, mode_mask)
-                .and_then(|()| folder.rename_new(&SCRATCH, folder, first))
-            {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(place.again()),
-                created => created.map_err(Error::from),
-            }
-        }
-        (opened, _) => return opened.map(drop),
-    };
-    if written.is_err() {
-        _ = lock::discard_scratch(folder);
+    if place.occupant()?.is_none() {
+        let bytes = put.content(None)?;
+        return create::land(place, mode_mask, |folder, name| {
+            Ok(create::file(folder, name, &bytes, 0o666 & mode_mask)?)
+        });
     }
-    written.and_then(|()| Ok(folder.sync()?))
+    let (old, metadata) = place.open_file().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => place.again(),
+        _ => error,
+    })?;
+    let before = match put.reads() {
+        true => File { size: metadata.len(), source: Box::new(old.try_clone()?) }.into_bytes()?,
+        false => Vec::new(),
+    };
+    let (folder, bytes) = (&place.folder, put.content(Some(&before[..]))?);
+    let name = place.rest().next().unwrap_or_default();
+    if let Err(error) = replace(folder, name, &old, &metadata, &bytes) {
+        _ = lock::discard_scratch(folder);
+        return Err(error);
+    }
+    Ok(folder.sync()?)
 }
 
-/// Builds a new file with the parents that it lacks, so that all of them appear at once.
-fn build(
-    folder: &Folder,
-    name: &OsStr,
-    below: &[&OsStr],
-    bytes: &[u8],
-    mode_mask: u32,
-) -> io::Result<()> {
-    let Some((next, below)) = below.split_first() else {
-        let mut file = folder.new_file(name, Mode::from_raw_mode((0o666 & mode_mask) as _))?;
-        file.write_all(bytes)?;
-        return file.sync_all();
-    };
-    let child = folder.new_child(name, Mode::from_raw_mode(mode_mask as _))?;
-    build(&child, next, below, bytes, mode_mask)?;
-    child.sync()
+/// A rename would go through even where the file is read-only.
+pub(super) fn ensure_writable(folder: &Folder, name: &OsStr) -> io::Result<()> {
+    Ok(rustix::fs::accessat(folder, name, Access::WRITE_OK, AtFlags::EACCESS)?)
 }
 
 fn replace(
@@ -77,9 +53,7 @@ fn replace(
     metadata: &fs::Metadata,
     bytes: &[u8],
 ) -> Result<()> {
-    // A rename would go through even where the file is read-only.
-    rustix::fs::accessat(folder, name, Access::WRITE_OK, AtFlags::EACCESS)
-        .map_err(io::Error::from)?;
+    ensure_writable(folder, name)?;
     let mut new = folder.new_file(
         &SCRATCH,
         Mode::from_raw_mode(metadata.mode() as _) & (Mode::RUSR | Mode::WUSR),

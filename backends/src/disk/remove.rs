@@ -19,10 +19,9 @@ pub(super) fn remove(call: &Call, place: &Place<'_>, check: &Check) -> Result<()
     if place.path.is_root() {
         return Err(Error::holds_a_mount(place.path));
     }
-    let (parent, (name, metadata)) = (&place.folder, place.entry()?);
+    let (parent, (name, _)) = (&place.folder, place.entry()?);
     let admitted = |holder: &Folder, name: &OsStr| {
-        let before = |folder: &Folder| call.check().and_then(|()| lock::settle(call, folder));
-        let tree = Tree::read(holder, name, metadata.kind, place.path.names().count(), &before)?;
+        let tree = Tree::settled(call, holder, name, place.path)?;
         check.admit(&tree.affected())?;
         Ok(tree)
     };

@@ -7,9 +7,9 @@ use std::{
 
 use rustix::fs::{Gid, Mode, Uid};
 
-use super::folder::Folder;
+use super::{folder::Folder, lock};
 use crate::{
-    Affected, Error, ErrorKind, Kind, Metadata, Result, VPath, limits, name::is_temporary,
+    Affected, Call, Error, ErrorKind, Kind, Metadata, Result, VPath, limits, name::is_temporary,
 };
 
 /// An entry with all that was below it when it was read.
@@ -19,6 +19,12 @@ pub(super) struct Tree {
 }
 
 impl Tree {
+    /// Reads the entry that is or was at `path`, once no delete below it is undecided.
+    pub fn settled(call: &Call, holder: &Folder, name: &OsStr, path: &VPath) -> io::Result<Self> {
+        let before = |folder: &Folder| call.check().and_then(|()| lock::settle(call, folder));
+        Self::read(holder, name, holder.describe(name)?.kind, path.names().count(), &before)
+    }
+
     /// Reads the entry `name`, which lies at `depth`. `before` sees each directory before it is listed.
     pub fn read(
         parent: &Folder,

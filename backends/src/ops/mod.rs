@@ -1,4 +1,4 @@
-//! ls, read, glob, grep, write, edit and delete, written once for every [`Filesystem`].
+//! The operations, written once for every [`Filesystem`].
 //!
 //! [`Operations`] has each with its defaults. For options, cancellation or an approval, fill in
 //! the operation's struct and run it with a [`Call`]:
@@ -14,6 +14,8 @@
 //! # Ok::<(), leashfs_backends::Error>(()) }).unwrap();
 //! ```
 
+mod arrive;
+mod copy;
 mod delete;
 mod edit;
 mod glob;
@@ -21,7 +23,9 @@ mod grep;
 mod ignore;
 mod look_alike;
 mod ls;
+mod mkdir;
 mod read;
+mod rename;
 mod results;
 mod search;
 mod text;
@@ -31,12 +35,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+pub use copy::{Copied, Copy};
 pub use delete::{Delete, Deleted};
-pub use edit::{EditFile, Edited};
+pub use edit::{EditFile, Edited, MultiEdit, Replacement};
 pub use glob::Glob;
 pub use grep::{FileMatches, Grep, GrepMode, Line};
 pub use ls::{Entry, Ls};
+pub use mkdir::{Made, MakeDirectory};
 pub use read::{Content, Excerpt, Position, ReadBytes, ReadFile};
+pub use rename::{Move, Moved};
 pub use results::{Gap, Results};
 pub use text::Encoding;
 pub use write::{Expect, WriteFile, Written};
@@ -86,6 +93,21 @@ pub trait Operations: Filesystem + Sized {
     /// Deletes a file, a link, or a directory with all that it holds.
     async fn delete(&self, path: &str) -> Result<Deleted> {
         Delete::new(path.parse()?).run(self, &Call::new()).await
+    }
+
+    /// Creates a directory, with the parents that it lacks.
+    async fn mkdir(&self, path: &str) -> Result<Made> {
+        MakeDirectory::new(path.parse()?).run(self, &Call::new()).await
+    }
+
+    /// Copies a file or a directory to a path where nothing is.
+    async fn copy(&self, source: &str, destination: &str) -> Result<Copied> {
+        Copy::new(source.parse()?, destination.parse()?).run(self, &Call::new()).await
+    }
+
+    /// Moves a file, a link or a directory to a path where nothing is.
+    async fn rename(&self, source: &str, destination: &str) -> Result<Moved> {
+        Move::new(source.parse()?, destination.parse()?).run(self, &Call::new()).await
     }
 }
 

@@ -119,7 +119,7 @@ impl<E: Examine> Visitor for Directory<E> {
         }
         let ignores = self.own.get().unwrap_or(&self.inherited);
         let is_ignored = ignores.covers(&path, is_directory);
-        if (is_ignored && !is_named) || is_too_deep(&path) {
+        if (is_ignored && !is_named) || path.is_past_limits() {
             Want::Mention
         } else if is_directory {
             let inherited = if is_ignored { Ignores::default() } else { ignores.clone() };
@@ -141,7 +141,7 @@ impl<E: Examine> Visitor for Directory<E> {
     fn take(&self, name: &str, found: Found<'_>) {
         let (search, path) = (&self.search, || self.path.child(name));
         match found {
-            Found::Mention if is_too_deep(&path()) => {
+            Found::Mention if path().is_past_limits() => {
                 let (depth, bytes) = (limits::PATH_DEPTH, limits::PATH_BYTES);
                 self.miss(
                     name,
@@ -172,10 +172,4 @@ impl<E: Examine> Visitor for Directory<E> {
     fn miss(&self, name: &str, error: Error) {
         self.search.found.add_gap(self.path.child(name), &error);
     }
-}
-
-fn is_too_deep(path: &VPath) -> bool {
-    let bytes = path.as_str().len();
-    bytes > limits::PATH_BYTES
-        || (bytes > 2 * limits::PATH_DEPTH && path.names().count() > limits::PATH_DEPTH)
 }

@@ -10,8 +10,8 @@ use imbl::OrdMap;
 use jiff::Timestamp;
 
 use crate::{
-    Affected, Call, Change, Check, Error, ErrorKind, File, Filesystem, Kind, List, Metadata, Put,
-    Result, VPath, Visitor, walk_by_listing,
+    Affected, Call, Change, Check, Create, Error, ErrorKind, File, Filesystem, Kind, List,
+    Metadata, Put, Rename, Result, VPath, Visitor, walk_by_listing,
 };
 
 /// What an entry costs against the quota besides its name and content, so that empty files count.
@@ -101,7 +101,9 @@ impl Filesystem for State {
     async fn apply(&self, _: &Call, path: &VPath, change: Change) -> Result<()> {
         match change {
             Change::Put(put) => self.tree().put(path, &put),
-            Change::Remove(check) => self.tree().remove(path, &check),
+            Change::Remove(check) => self.tree().remove(path, &check).map(drop),
+            Change::Create(create) => self.tree().whole(|tree| tree.create(path, &create)),
+            Change::Rename(rename) => self.tree().whole(|tree| tree.rename(path, &rename)),
         }
     }
 }
@@ -144,6 +146,36 @@ impl Tree {
         self.insert(path, Node::File { bytes, modified: Timestamp::now() })
     }
 
+    /// Takes several steps on a branch, and keeps it if all succeed.
+    fn whole(&mut self, steps: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let mut branch = self.clone();
+        steps(&mut branch).map(|()| *self = branch)
+    }
+
+    fn create(&mut self, path: &VPath, create: &Create) -> Result<()> {
+        create.admit(self.occupant(path)?)?;
+        let modified = Timestamp::now();
+        create.entries.iter().try_for_each(|(entry, bytes)| {
+            let node = match entry.metadata.kind {
+                Kind::Directory => Node::Directory(Entries::new()),
+                _ => Node::File { bytes: bytes.clone(), modified },
+            };
+            self.insert(&path.join(&entry.path), node)
+        })
+    }
+
+    fn rename(&mut self, from: &VPath, rename: &Rename) -> Result<()> {
+        rename.ensure_outside(from)?;
+        let (consent, occupant) = (rename.consent.clone(), self.occupant(&rename.to)?);
+        let node =
+            self.remove(from, &Check::new(move |entries| consent.admit(entries, occupant)))?;
+        self.insert(&rename.to, node)
+    }
+
+    fn occupant(&self, path: &VPath) -> Result<Option<Metadata>> {
+        self.missing_names(path).map(|_| self.get(path).ok().map(Node::metadata))
+    }
+
     /// The names at the end of `path` that don't exist yet.
     fn missing_names<'a>(&self, path: &'a VPath) -> Result<Vec<&'a str>> {
         let (mut node, mut names) = (&self.root, path.names());
@@ -156,10 +188,10 @@ impl Tree {
         Ok(Vec::new())
     }
 
-    /// Puts a file or an empty directory in place of a file or of nothing.
+    /// Puts a node in place of another, or of nothing.
     fn insert(&mut self, path: &VPath, node: Node) -> Result<()> {
         let names: u64 = self.missing_names(path)?.into_iter().map(name_cost).sum();
-        let used = self.used + names + node.size() - self.get(path).map_or(0, Node::size);
+        let used = self.used + names + node.cost() - self.get(path).map_or(0, Node::cost);
         if used > self.quota {
             let reason = format!(
                 "there is no room for it in the quota of {} bytes; delete files first",
@@ -173,17 +205,16 @@ impl Tree {
         Ok(())
     }
 
-    fn remove(&mut self, path: &VPath, check: &Check) -> Result<()> {
+    fn remove(&mut self, path: &VPath, check: &Check) -> Result<Node> {
         let name = path.name().ok_or_else(|| Error::holds_a_mount(path))?;
-        let (mut affected, mut freed) = (Vec::new(), 0);
-        self.get(path)?.each(VPath::root(), &mut |path, node| {
-            freed += name_cost(path.name().unwrap_or(name)) + node.size();
+        let (node, mut affected) = (self.get(path)?.clone(), Vec::new());
+        node.each(VPath::root(), &mut |path, node| {
             affected.push(Affected { path: path.clone(), metadata: node.metadata() });
         });
         check.admit(&affected)?;
         self.slot(path)?.0.remove(name);
-        self.used -= freed;
-        Ok(())
+        self.used -= name_cost(name) + node.cost();
+        Ok(node)
     }
 
     /// The directory that holds `path`, created if need be, and the name in it.
@@ -220,8 +251,14 @@ impl Node {
         }
     }
 
-    fn size(&self) -> u64 {
-        self.metadata().size.unwrap_or(0)
+    /// What its content, or all below it, counts against the quota.
+    fn cost(&self) -> u64 {
+        match self {
+            Self::File { bytes, .. } => bytes.len() as u64,
+            Self::Directory(entries) => {
+                entries.iter().map(|(name, node)| name_cost(name) + node.cost()).sum()
+            }
+        }
     }
 
     /// Visits this node and all below it, in path order.

@@ -1,11 +1,12 @@
+mod change;
 mod walk;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use leashfs_backends::{
-    Call, Change, Check, Error, ErrorKind, Event, File, Filesystem, Kind, Metadata, Moment, Mount,
-    Put, Result, VPath, Visitor,
+    Call, Change, Error, ErrorKind, Event, File, Filesystem, Kind, Metadata, Moment, Mount, Result,
+    VPath, Visitor,
 };
 
 /// Several filesystems as one tree. A path goes to the mount with the longest prefix of whole
@@ -88,19 +89,6 @@ impl Composite {
     }
 }
 
-/// A change as the mount at `prefix` takes it. The errors of its condition come back up with the
-/// mount's own, so they must lack the prefix too.
-fn lower(prefix: VPath, change: Change) -> Change {
-    match change {
-        Change::Put(put) => Change::Put(Put::new(put.reads(), move |before| {
-            put.content(before).map_err(|error| error.within(&prefix))
-        })),
-        Change::Remove(check) => Change::Remove(Check::new(move |entries| {
-            check.admit(entries).map_err(|error| error.within(&prefix))
-        })),
-    }
-}
-
 #[async_trait]
 #[deny(clippy::missing_trait_methods)]
 impl Filesystem for Composite {
@@ -125,27 +113,7 @@ impl Filesystem for Composite {
     }
 
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
-        let to = match (self.route(call, path), &change) {
-            (_, Change::Put(_)) if self.leads_to_a_mount(path) => {
-                return Err(Error::is_a_directory(path));
-            }
-            (_, Change::Remove(_)) if self.leads_to_a_mount(path) => {
-                return Err(Error::holds_a_mount(path));
-            }
-            (Some(to), _) => to,
-            (None, Change::Remove(_)) => return Err(Error::not_found(path)),
-            (None, Change::Put(_)) => {
-                return Err(Error::new(
-                    ErrorKind::Denied,
-                    "lies outside every mount; list / to see where files can go",
-                )
-                .at(path));
-            }
-        };
-        to.fs
-            .apply(&to.call, &to.path, lower(to.prefix.clone(), change))
-            .await
-            .map_err(|error| self.lift(&to, error.or_at(&to.path)))
+        self.route_change(call, path, change).await
     }
 
     async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {

@@ -43,32 +43,40 @@ impl Guard {
     }
 
     pub(super) async fn remove(&self, call: &Call, path: &VPath, check: Check) -> Result<()> {
-        let spot = self.spot(call, path);
-        if ANY_KIND.iter().all(|&kind| spot.judge(Access::Delete, kind).mode == Mode::Deny) {
-            return Err(spot.judge(Access::Delete, Kind::File).refusal(Access::Delete, path));
-        }
+        let (spot, reads) = (self.spot(call, path), check.reads());
+        spot.ensure_possible(leaving(&check), path)?;
         let (top, at, approval) = (spot.clone(), path.clone(), call.clone());
         let fenced = Check::new(move |entries| admit(&top, &approval, &at, entries, &check));
         let reply = |error: Error| match error.kind() {
             ErrorKind::NotFound => spot.absent(path, ANY_KIND),
             _ => error,
         };
-        let removed = self.inner.apply(call, path, Change::Remove(fenced)).await;
+        let removed = self.inner.apply(call, path, Change::Remove(fenced.reading(reads))).await;
         removed.map_err(|error| self.screen(&spot, path, error, reply))
     }
 }
 
+fn leaving(check: &Check) -> Access {
+    if check.reads() { Access::Move } else { Access::Delete }
+}
+
 /// Fails unless every entry may go. A refusal names only an entry that no guard hides, and what is
 /// hidden gets a say only if there is none.
-fn admit(top: &Spot, call: &Call, path: &VPath, entries: &[Affected], above: &Check) -> Result<()> {
+pub(super) fn admit(
+    top: &Spot,
+    call: &Call,
+    path: &VPath,
+    entries: &[Affected],
+    above: &Check,
+) -> Result<()> {
     let (mut seen, mut awaited, mut denied) = (Vec::new(), Vec::new(), Vec::new());
     for entry in entries {
-        let spot = entry.path.names().fold(top.clone(), |spot, name| spot.child(name));
+        let spot = top.below(&entry.path);
         if !spot.hides(entry.metadata.kind) {
             let (verdict, at) =
-                (spot.judge(Access::Delete, entry.metadata.kind), || path.join(&entry.path));
+                (spot.judge(leaving(above), entry.metadata.kind), || path.join(&entry.path));
             if verdict.mode == Mode::Deny {
-                denied.push((entry, verdict.refusal(Access::Delete, &at())));
+                denied.push((entry, verdict.refusal(leaving(above), &at())));
             }
             awaited.extend(verdict.awaited(call, at));
             seen.push(entry.clone());
@@ -90,7 +98,7 @@ fn admit(top: &Spot, call: &Call, path: &VPath, entries: &[Affected], above: &Ch
 }
 
 /// The one reply for whatever hidden thing stops a change.
-fn blocked(path: &VPath) -> Error {
+pub(super) fn blocked(path: &VPath) -> Error {
     Error::new(
         ErrorKind::Denied,
         "nothing was changed, because of something that the rules keep out of view",

@@ -25,7 +25,9 @@ impl Guard {
     pub async fn explain(&self, access: Access, path: &VPath) -> Result<Explanation> {
         let judge = |call: Call, path: VPath| async move {
             let kind = match self.inner.stat(&call, &path).await {
-                Ok(Metadata { kind: Kind::Link, .. }) if access != Access::Delete => {
+                Ok(Metadata { kind: Kind::Link, .. })
+                    if !matches!(access, Access::Delete | Access::Move) =>
+                {
                     self.inner.open(&call, &path).await.map(|_| Kind::File)
                 }
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(Kind::File),
@@ -48,6 +50,7 @@ impl Guard {
             Access::Write => &[Operation::Write],
             Access::Edit => &[Operation::Write, Operation::Read],
             Access::Delete => &[Operation::Delete],
+            Access::Move => &[Operation::Delete, Operation::Read],
         };
         let mut overridden: Vec<Rule> = Vec::new();
         for path in call.aliases().chain([path.clone()]) {

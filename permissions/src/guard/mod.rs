@@ -1,3 +1,4 @@
+mod arrival;
 mod build;
 mod change;
 mod explain;
@@ -157,6 +158,8 @@ impl Filesystem for Guard {
         match change {
             Change::Put(put) => self.put(call, path, put).await,
             Change::Remove(check) => self.remove(call, path, check).await,
+            Change::Create(create) => self.create(call, path, create).await,
+            Change::Rename(rename) => self.move_entry(call, path, rename).await,
         }
     }
 

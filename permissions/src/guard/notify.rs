@@ -52,17 +52,18 @@ impl Guard {
     }
 
     async fn activity(&self, event: &Event) -> Activity {
-        let access = match event.operation.as_str() {
-            "write_file" => Access::Write,
-            "edit_file" => Access::Edit,
-            "delete" => Access::Delete,
+        let access = |index| match (event.operation.as_str(), index) {
+            ("write_file" | "mkdir", _) | ("copy" | "move", 1) => Access::Write,
+            ("edit_file" | "multi_edit", _) => Access::Edit,
+            ("delete", _) => Access::Delete,
+            ("move", _) => Access::Move,
             _ => Access::Read,
         };
         let (mut paths, mut verdict) = (Vec::new(), (Mode::Allow, None));
-        for path in &event.paths {
+        for (index, path) in event.paths.iter().enumerate() {
             paths.push(path.clone());
             // A path that can't be resolved fails the operation too.
-            if let Ok(explained) = self.explain(access, path).await {
+            if let Ok(explained) = self.explain(access(index), path).await {
                 paths.extend(Some(explained.path).filter(|real| real != path));
                 verdict = verdict.max((explained.mode, explained.rule.map(|rule| rule.name)));
             }

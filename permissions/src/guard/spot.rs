@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use leashfs_backends::{Call, Error, ErrorKind, Guarded, Kind, VPath, pattern::Cursor};
+use leashfs_backends::{Call, Error, ErrorKind, Guarded, Kind, Result, VPath, pattern::Cursor};
 use serde::{Deserialize, Serialize};
 
 use crate::{Mode, Operation, Verdict, policy::Pass};
@@ -15,13 +15,15 @@ pub enum Access {
     #[serde(alias = "ls", alias = "glob", alias = "grep", alias = "read_file")]
     Read,
     /// Replaces it, unread.
-    #[serde(alias = "write_file")]
+    #[serde(alias = "write_file", alias = "mkdir")]
     Write,
     /// Changes it in a way that tells of its content.
-    #[serde(alias = "edit_file")]
+    #[serde(alias = "edit_file", alias = "multi_edit")]
     Edit,
     /// Removes it.
     Delete,
+    /// Takes it to another path, where other rules may let it be read.
+    Move,
 }
 
 #[derive(Clone)]
@@ -35,6 +37,11 @@ impl Spot {
 
     pub fn child(&self, name: &str) -> Self {
         Self(self.0.iter().map(|(pass, cursor)| (pass.clone(), pass.step(cursor, name))).collect())
+    }
+
+    /// The entry at `path`, with this one as the root.
+    pub fn below(&self, path: &VPath) -> Self {
+        path.names().fold(self.clone(), |spot, name| spot.child(name))
     }
 
     pub fn judge(&self, access: Access, kind: Kind) -> Verdict<'_> {
@@ -58,6 +65,7 @@ impl Spot {
             Access::Delete => Verdict::strictest(
                 [of(Operation::Delete)].into_iter().chain(Some(view()).filter(is_denial)),
             ),
+            Access::Move => Verdict::strictest([of(Operation::Delete), view()]),
         }
     }
 
@@ -70,6 +78,16 @@ impl Spot {
 
     pub fn hides(&self, kind: Kind) -> bool {
         is_denial(&self.judge(Access::Read, kind))
+    }
+
+    /// Refuses what is denied whichever kind of entry is there.
+    pub fn ensure_possible(&self, access: Access, path: &VPath) -> Result<()> {
+        let [file, directory] = [Kind::File, Kind::Directory].map(|kind| self.judge(access, kind));
+        if is_denial(&file) && is_denial(&directory) {
+            Err(file.refusal(access, path))
+        } else {
+            Ok(())
+        }
     }
 
     /// The reply for a path that is missing or hidden. It depends on the rules alone, so it can't tell which.
@@ -118,6 +136,7 @@ impl Verdict<'_> {
             Access::Write => "writing",
             Access::Edit => "editing",
             Access::Delete => "deleting",
+            Access::Move => "moving",
         };
         let reason =
             format!("{doing} is denied by {}; go on without it, or ask the user", self.rule_name());

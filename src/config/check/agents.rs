@@ -4,12 +4,18 @@ use toml::Spanned;
 
 use crate::{
     Config, Diagnostic, Label, Place,
-    config::{agents::Subagent, tables::Gates},
+    config::{
+        agents::{Subagent, plain},
+        tables::Gates,
+    },
     tools::Gate,
 };
 
 /// A gated tool, another that gets round its gate, and how.
-const TWINS: [(&str, &str, &str); 3] = [
+const TWINS: [(&str, &str, &str); 6] = [
+    ("multi_edit", "edit_file", "can make the same change"),
+    ("copy", "write_file", "can make the same change"),
+    ("move", "delete", "can remove the same entries"),
     ("edit_file", "write_file", "can make the same change"),
     ("write_file", "edit_file", "can make the same change to a file that exists"),
     ("read_file", "grep", "can show the same lines"),
@@ -18,7 +24,8 @@ const TWINS: [(&str, &str, &str); 3] = [
 impl Config {
     /// Whether `interrupt_on` makes each call of `tool` wait, for the main agent or the subagent `name`.
     pub fn is_gated(&self, name: Option<&str>, tool: &str) -> bool {
-        gated(&self.gates_of(name.and_then(|name| self.subagent_named(name))), tool).is_some()
+        let gates = self.gates_of(name.and_then(|name| self.subagent_named(name)));
+        Gate::of(&plain(&gates), tool) != Gate::Open
     }
 
     pub(super) fn subagent_named(&self, name: &str) -> Option<&Subagent> {
@@ -33,8 +40,11 @@ pub(super) fn gates(config: &Config, subagent: Option<&Subagent>) -> Vec<Diagnos
     }
     let gates = config.gates_of(subagent);
     let mut found = Vec::new();
-    for (tool, twin, how) in TWINS {
-        if let (Some(tool), None) = (gated(&gates, tool), gated(&gates, twin)) {
+    let heirs = Gate::HEIRS.into_iter().flat_map(|(heir, tools)| {
+        tools.iter().map(move |&tool| (tool, heir, "can make the same change"))
+    });
+    for (tool, twin, how) in TWINS.into_iter().chain(heirs) {
+        if let (Some(tool), Gate::Open) = (gated(&gates, tool), Gate::of(&plain(&gates), twin)) {
             let warning = Diagnostic::warning(
                 "ungated-twin",
                 format!("{tool} waits for a person, but {twin} {how} and does not"),
@@ -54,7 +64,8 @@ pub(super) fn gains(config: &Config, subagent: &Subagent) -> Vec<Diagnostic> {
         .map_or(Vec::new(), |own| config.policy.compare(own).diagnostics("the main agent", &name));
     let own = config.gates_of(Some(subagent));
     for tool in config.gates.keys().map(Spanned::get_ref) {
-        if let (Some(gate), None) = (gated(&config.gates, tool), gated(&own, tool)) {
+        if let (Some(gate), Gate::Open) = (gated(&config.gates, tool), Gate::of(&plain(&own), tool))
+        {
             let warning = Diagnostic::warning(
                 "ungated-subagent",
                 format!("{name} calls {tool} without the approval that the main agent needs"),

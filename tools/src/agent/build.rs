@@ -85,6 +85,13 @@ impl AgentBuilder {
         self
     }
 
+    /// Keeps what each thread has read beside the checkpointer's batches, so that `write_file`
+    /// notices a change since a read in another process. By default that is kept in memory.
+    pub fn remember_reads_in(mut self, checkpointer: &Checkpointer) -> Self {
+        self.settings.catalog.memory.store = checkpointer.fs.clone();
+        self
+    }
+
     /// Says that the caller has a checkpointer of its own, and uses [`Agent::start`] and [`Agent::apply`].
     pub fn caller_holds_plans(mut self) -> Self {
         self.settings.caller_holds_plans = true;
@@ -98,7 +105,7 @@ impl AgentBuilder {
     }
 
     /// Builds the agent. Fails if a call could pause with no checkpointer, or a gate could not work.
-    pub fn build(self) -> Result<Agent> {
+    pub fn build(mut self) -> Result<Agent> {
         let refuse = |reason: String| Error::new(ErrorKind::InvalidConfig, reason);
         if self.can_pause()
             && self.settings.checkpointer.is_none()
@@ -118,6 +125,7 @@ impl AgentBuilder {
             }
         }
         let (rules_can_pause, guard) = (self.guard.can_pause(), self.guard.build()?);
+        self.settings.catalog.memory.agent = guard.agent().map(String::from);
         Ok(Agent { guard, rules_can_pause, settings: self.settings, call: Call::new() })
     }
 }

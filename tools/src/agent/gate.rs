@@ -109,6 +109,36 @@ impl fmt::Display for DecisionKind {
     }
 }
 
+impl Gate {
+    /// The tools that make the changes of other tools, and those others.
+    pub const HEIRS: [(&str, &[&str]); 4] = [
+        ("multi_edit", &["edit_file"]),
+        ("mkdir", &["write_file"]),
+        ("copy", &["write_file"]),
+        ("move", &["write_file", "delete"]),
+    ];
+
+    /// The gate that holds for `tool`. One of the [`HEIRS`](Self::HEIRS) that has none of its own
+    /// is gated like the tools whose changes it makes, or it would be a way round them.
+    pub fn of(gates: &InterruptOn, tool: &str) -> Self {
+        let sources = Self::HEIRS.iter().filter(|(heir, _)| *heir == tool).flat_map(|it| it.1);
+        let inherited = || sources.filter_map(|&it| gates.get(it)).fold(Self::Open, Self::and);
+        gates.get(tool).cloned().unwrap_or_else(inherited)
+    }
+
+    /// The gate that asks where either does, and allows what both do.
+    #[must_use]
+    pub fn and(self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Ask(ours), Self::Ask(theirs)) => {
+                Self::Ask(ours.into_iter().filter(|kind| theirs.contains(kind)).collect())
+            }
+            (Self::Open, other) => other.clone(),
+            (ours, Self::Open) => ours,
+        }
+    }
+}
+
 impl From<bool> for Gate {
     fn from(asks: bool) -> Self {
         if asks { Self::Ask(DecisionKind::ALL.into()) } else { Self::Open }

@@ -77,6 +77,20 @@ impl Agent {
         Self { call, ..self.clone() }
     }
 
+    /// The same agent, remembering what it reads under this id, whichever threads hold its pauses.
+    /// `write_file` refuses to replace a file that someone else has changed since the thread read it.
+    /// [`run`](Self::run) and [`resume`](Self::resume) otherwise use the id that they are given.
+    #[must_use]
+    pub fn on_thread(&self, thread: &str) -> Self {
+        let mut agent = self.clone();
+        agent.settings.catalog.memory.thread = Some(thread.into());
+        agent
+    }
+
+    fn or_on_thread(&self, thread: &str) -> Self {
+        self.on_thread(self.settings.catalog.memory.thread.as_deref().unwrap_or(thread))
+    }
+
     /// Its files, behind its rules. `interrupt_on` gates tools, not this handle.
     pub fn guard(&self) -> &Guard {
         &self.guard
@@ -93,7 +107,7 @@ impl Agent {
         thread: &str,
         calls: impl IntoIterator<Item = ToolCall>,
     ) -> Result<Progress> {
-        match self.start(calls).await? {
+        match self.or_on_thread(thread).start(calls).await? {
             Progress::Paused(plan) => match self.hold(thread, &plan).await {
                 Ok(held) => Ok(Progress::Paused(held)),
                 Err(error) => cannot_pause(plan, error),
@@ -139,7 +153,7 @@ impl Agent {
         if let Err(error) = self.announce_decisions(&asked, &answer).await {
             return claim.store(&asked, Status::Pending).await.and(Err(error));
         }
-        let mut progress = self.carry_on(&mut plan, Some(&mut claim)).await;
+        let mut progress = self.or_on_thread(thread).carry_on(&mut plan, Some(&mut claim)).await;
         if let Progress::Paused(_) = progress {
             match claim.store(&plan, Status::Pending).await {
                 Ok(()) => return Ok(progress),
@@ -236,7 +250,7 @@ impl Agent {
     }
 
     fn is_gated(&self, tool: &str) -> bool {
-        matches!(self.settings.interrupt_on.get(tool), Some(Gate::Ask(_)))
+        Gate::of(&self.settings.interrupt_on, tool) != Gate::Open
     }
 }
 

@@ -1,14 +1,11 @@
 //! What a reviewer is shown of a change.
 
-use std::{collections::BTreeMap, fmt::Write, time::Duration};
+use std::{collections::BTreeMap, fmt::Write};
 
-use leashfs_backends::{Kind, VPath};
-use similar::TextDiff;
+use leashfs_backends::{Kind, VPath, diff::hunks};
 
 /// Past this, a preview says how much it leaves out.
 const PREVIEW_BYTES: usize = 256 << 10;
-/// Past this, the diff is still right but may be longer than need be.
-const DIFF_TIME: Duration = Duration::from_millis(200);
 
 /// A unified diff. `old` is `None` if the file can't be read, and `Some(None)` if there is none.
 pub(super) fn of_put(path: &VPath, old: Option<Option<&[u8]>>, new: &[u8]) -> String {
@@ -34,23 +31,25 @@ pub(super) fn of_put(path: &VPath, old: Option<Option<&[u8]>>, new: &[u8]) -> St
     bounded(format!("{note}--- {from}\n+++ {name}\n{diff}"))
 }
 
-/// Lines end at LF alone. The library would also end one at a bare CR, and so start a row mid-line.
-fn hunks(old: &str, new: &str) -> String {
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
-    let mut text = String::new();
-    for hunk in diff.unified_diff().iter_hunks() {
-        _ = writeln!(text, "{}", hunk.header());
-        for change in hunk.iter_changes() {
-            let end = if change.value().ends_with('\n') {
-                ""
-            } else {
-                "\n\\ No newline at end of file\n"
-            };
-            _ = write!(text, "{}{}{end}", change.tag(), change.value());
-        }
+/// One entry a line, with the path that it moves from if it does.
+pub(super) fn of_arrival(
+    source: Option<&VPath>,
+    path: &VPath,
+    entries: BTreeMap<VPath, Kind>,
+    replaces: bool,
+) -> String {
+    let mut listing =
+        if replaces { format!("The file {path} would be replaced.\n") } else { String::new() };
+    for (entry, kind) in entries {
+        let from = source.map_or(String::new(), |source| format!("{} -> ", source.join(&entry)));
+        _ = writeln!(
+            listing,
+            "{from}{}{}",
+            path.join(&entry),
+            if kind == Kind::Directory { "/" } else { "" }
+        );
     }
-    text
+    bounded(listing)
 }
 
 /// One path a line.

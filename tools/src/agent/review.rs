@@ -3,18 +3,18 @@
 use std::sync::mpsc;
 
 use leashfs_backends::{
-    Bytes, Change, Error, ErrorKind, Filesystem, Guarded, Put, Result, VPath, Version,
+    Bytes, Change, Error, ErrorKind, Filesystem, Guarded, Kind, Put, Result, VPath, Version,
 };
 use leashfs_permissions::{Access, Mode};
 
 use super::{
     Agent, DecisionKind, Gate, ToolCall,
-    changes::{Changes, Effect},
+    changes::{Arrival, Changes, Effect},
     plan::{Basis, Review},
     preview,
     stand_in::{Footing, Found, Role, StandIn},
 };
-use crate::catalog::clipped;
+use crate::{catalog::clipped, request::Request};
 
 /// What a call would do.
 pub(super) struct Rehearsed {
@@ -34,7 +34,13 @@ impl Agent {
             let stand_in = StandIn::new(&self.guard, Role::Rehearse, earlier.clone());
             let approved =
                 self.call.clone().approving(guarded.iter().map(|guarded| guarded.path.clone()));
-            let ended = request.rehearse(&stand_in, &approved).await.map_err(clipped);
+            let remembering = self.settings.catalog.remembering(&stand_in, &call.name);
+            // What the batch itself will have left there is not in the memory yet.
+            let fs: &dyn Filesystem = match &request {
+                Request::Write(write) if earlier.file(&write.path).is_none() => &remembering,
+                _ => &stand_in,
+            };
+            let ended = request.rehearse(fs, &approved).await.map_err(clipped);
             let effect = stand_in.seen().effect.take();
             match ended {
                 Err(error) if error.kind() == ErrorKind::ApprovalRequired => {
@@ -102,10 +108,17 @@ impl Agent {
                     Some(Footing { path: path.clone(), found: Found::Entries(entries.clone()) }),
                 )
             }
+            Ok(Some(Effect::Arrive(arrival))) => {
+                let found = Found::Arrival(arrival.version(earlier));
+                let footing = Footing { path: arrival.path.clone(), found };
+                (Some(self.preview_arrival(arrival, earlier).await), Some(footing))
+            }
         };
-        let allowed_decisions = match self.settings.interrupt_on.get(&call.name) {
-            Some(Gate::Ask(allowed)) => allowed.clone(),
-            _ => DecisionKind::ALL.into(),
+        let allowed_decisions = match Gate::of(&self.settings.interrupt_on, &call.name) {
+            // The gates that a move inherits may have no decision in common.
+            Gate::Ask(allowed) if allowed.is_empty() => vec![DecisionKind::Reject],
+            Gate::Ask(allowed) => allowed,
+            Gate::Open => DecisionKind::ALL.into(),
         };
         let review = Review {
             allowed_decisions,
@@ -114,6 +127,24 @@ impl Agent {
             basis: footing.as_ref().map(basis),
         };
         (review, footing)
+    }
+
+    async fn preview_arrival(&self, arrival: &Arrival, earlier: &Changes) -> String {
+        let Arrival { path, source, entries, occupant } = arrival;
+        match (source, &entries[..]) {
+            (None, [(file, content)]) if file.metadata.kind == Kind::File => {
+                let present = self.peek(path).await;
+                let old = earlier.file(path).or(present.as_ref().map(Option::as_deref));
+                preview::of_put(path, old, content)
+            }
+            _ => {
+                let real =
+                    entries.iter().map(|(entry, _)| (entry.path.clone(), entry.metadata.kind));
+                let made = source.iter().flat_map(|source| earlier.entries_within(source));
+                let all = real.chain(made.map(|entry| (entry.path, entry.metadata.kind))).collect();
+                preview::of_arrival(source.as_ref(), path, all, occupant.is_some())
+            }
+        }
     }
 
     /// The file as an approved edit would find it. `None` if the rules let no edit see it.
@@ -135,6 +166,7 @@ fn basis(footing: &Footing) -> Basis {
     let version = match &footing.found {
         Found::File(version) => version.clone(),
         Found::Unreadable => None,
+        Found::Arrival(version) => Some(version.clone()),
         Found::Entries(entries) => serde_json::to_vec(entries).ok().map(|json| Version::of(&json)),
     };
     Basis { path: footing.path.clone(), version }

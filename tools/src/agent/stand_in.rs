@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leashfs_backends::{
-    Affected, Before, Bytes, Call, Change, Check, Error, ErrorKind, Event, File, Filesystem,
-    Metadata, Moment, Mount, Put, Result, VPath, Version, Visitor, async_trait,
+    Affected, Before, Bytes, Call, Change, Check, Consent, Create, Error, ErrorKind, Event, File,
+    Filesystem, Metadata, Moment, Mount, Put, Rename, Result, VPath, Version, Visitor, async_trait,
 };
 use leashfs_permissions::Guard;
 
-use super::changes::{Changes, Effect};
+use super::changes::{Arrival, Changes, Effect};
 
 /// What a change found, and so what an approved one must find again.
 #[derive(Debug, Clone)]
@@ -25,6 +25,8 @@ pub(super) enum Found {
     Unreadable,
     /// As they are before any of the batch has run.
     Entries(Vec<Affected>),
+    /// See [`Arrival::version`].
+    Arrival(Version),
 }
 
 pub(super) enum Role {
@@ -93,6 +95,7 @@ impl StandIn {
     }
 
     fn remove(&self, path: &VPath, check: &Check, entries: &[Affected]) -> Result<()> {
+        check.admit(entries)?;
         let mut seen = self.seen();
         let is_foreign = |entry: &&Affected| !seen.changes.has_made(&path.join(&entry.path));
         let is_left = |entry: &&Affected| !seen.changes.has_removed(&path.join(&entry.path));
@@ -106,8 +109,64 @@ impl StandIn {
         if !holds {
             return Err(seen.lose_footing());
         }
-        check.admit(entries)?;
         self.go_on(&mut seen, Effect::Remove { path: path.clone(), entries: entries.to_vec() })
+    }
+
+    fn arrive(&self, consent: &Consent, mut arrival: Arrival) -> Result<()> {
+        let mut seen = self.seen();
+        if let Some(own) = seen.changes.file(&arrival.path).filter(|_| self.is_rehearsal()) {
+            arrival.occupant = own.map(|bytes| Metadata::file(bytes.len() as u64, None));
+        }
+        let entries = Vec::from_iter(arrival.entries.iter().map(|(entry, _)| entry.clone()));
+        consent.admit(&entries, arrival.occupant)?;
+        let holds = self.footing().is_none_or(|footing| {
+            footing.path == arrival.path
+                && matches!(&footing.found, Found::Arrival(shown) if *shown == arrival.version(&seen.changes))
+        });
+        if !holds {
+            return Err(seen.lose_footing());
+        }
+        self.go_on(&mut seen, Effect::Arrive(arrival))
+    }
+
+    /// The change, with this stand-in in its condition.
+    fn watch(&self, path: &VPath, change: Change) -> Change {
+        let (this, path) = (self.clone(), path.clone());
+        match change {
+            Change::Put(put) => {
+                let is_shown = |footing: &Footing| matches!(footing.found, Found::File(_));
+                let reads = put.reads() || self.footing().is_some_and(is_shown);
+                Change::Put(Put::new(reads, move |before| this.put(&path, &put, before)))
+            }
+            Change::Remove(check) => {
+                let reads = check.reads();
+                Change::Remove(Check::new(move |it| this.remove(&path, &check, it)).reading(reads))
+            }
+            Change::Create(create) => Change::Create(Create {
+                entries: create.entries.clone(),
+                consent: Consent::new(move |_, occupant| {
+                    let (path, entries) = (path.clone(), create.entries.to_vec());
+                    this.arrive(&create.consent, Arrival { path, source: None, entries, occupant })
+                }),
+            }),
+            Change::Rename(Rename { to, call, consent }) => Change::Rename(Rename {
+                to: to.clone(),
+                call,
+                consent: Consent::new(move |entries, occupant| {
+                    let entries = entries.iter().map(|it| (it.clone(), Bytes::new())).collect();
+                    let source = Some(path.clone());
+                    this.arrive(&consent, Arrival { path: to.clone(), source, entries, occupant })
+                }),
+            }),
+        }
+    }
+
+    /// In a rehearsal, what the batch would have made at a path where nothing is yet.
+    async fn only_made(&self, call: &Call, path: &VPath) -> Option<Vec<Affected>> {
+        let made = self.seen().changes.entries_within(path);
+        (self.is_rehearsal() && !made.is_empty()).then_some(())?;
+        let found = self.0.guard.stat(call, path).await;
+        found.is_err_and(|error| error.kind() == ErrorKind::NotFound).then_some(made)
     }
 
     /// Notes a change that is about to land, and stops it unless the role lets it.
@@ -136,7 +195,10 @@ impl Seen {
 #[deny(clippy::missing_trait_methods)]
 impl Filesystem for StandIn {
     async fn stat(&self, call: &Call, path: &VPath) -> Result<Metadata> {
-        self.0.guard.stat(call, path).await
+        match self.only_made(call, path).await {
+            Some(made) => Ok(made[0].metadata),
+            None => self.0.guard.stat(call, path).await,
+        }
     }
 
     async fn open(&self, call: &Call, path: &VPath) -> Result<File> {
@@ -154,35 +216,23 @@ impl Filesystem for StandIn {
     }
 
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
-        let (this, at) = (self.clone(), path.clone());
-        let removes = matches!(change, Change::Remove(_));
-        let watched = match change {
-            Change::Put(put) => {
-                let reads = put.reads()
-                    || self
-                        .footing()
-                        .is_some_and(|footing| matches!(footing.found, Found::File(_)));
-                Change::Put(Put::new(reads, move |before| this.put(&at, &put, before)))
+        let applied = match (self.watch(path, change), self.only_made(call, path).await) {
+            (Change::Remove(check), Some(made)) => {
+                // The rules may refuse it whatever is there.
+                match self.0.guard.apply(call, path, Change::Remove(check.clone())).await {
+                    Err(error) if error.kind() == ErrorKind::NotFound => check.admit(&made),
+                    other => other,
+                }
             }
-            Change::Remove(check) => {
-                Change::Remove(Check::new(move |entries| this.remove(&at, &check, entries)))
+            (Change::Rename(rename), Some(made)) => {
+                let occupant = self.0.guard.stat(&rename.call, &rename.to).await.ok();
+                rename.consent.admit(&made, occupant)
             }
+            (watched, _) => self.0.guard.apply(call, path, watched).await,
         };
-        let applied = self.0.guard.apply(call, path, watched).await;
         let mut seen = self.seen();
-        match &applied {
-            Ok(()) => seen.effect.take().into_iter().for_each(|effect| seen.changes.record(effect)),
-            // What an earlier call of the batch would create can't be found yet.
-            Err(error)
-                if error.kind() == ErrorKind::NotFound
-                    && self.is_rehearsal()
-                    && removes
-                    && seen.changes.has_made(path) =>
-            {
-                let effect = Effect::Remove { path: path.clone(), entries: Vec::new() };
-                return self.go_on(&mut seen, effect);
-            }
-            Err(_) => {}
+        if let Some(effect) = seen.effect.take_if(|_| applied.is_ok()) {
+            seen.changes.record(effect);
         }
         applied
     }

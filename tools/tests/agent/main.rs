@@ -1,11 +1,13 @@
 //! Pausing and resuming, through the library.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod arrivals;
 mod batches;
 mod checkpoints;
 mod coverage;
 mod decisions;
 mod hooks;
+mod stale;
 mod subagents;
 
 use std::sync::Arc;

@@ -1,3 +1,4 @@
+mod multi;
 mod near_miss;
 mod replace;
 
@@ -6,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use serde::Serialize;
 
+pub use self::multi::{MultiEdit, Replacement};
 use super::text::{self, Encoding};
 use crate::{Call, Change, Error, ErrorKind, Event, Filesystem, Put, Result, VPath};
 
@@ -32,6 +34,9 @@ pub struct Edited {
     pub path: VPath,
     /// How many occurrences were replaced. `None` if the caller may not read the file.
     pub replacements: Option<usize>,
+    /// After a dry run, which changes nothing: the hunks of a unified diff of what would change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }
 
 impl EditFile {
@@ -51,32 +56,30 @@ impl EditFile {
     }
 
     async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Edited> {
-        let invalid = |reason| Err(Error::new(ErrorKind::InvalidArgument, reason).at(&self.path));
-        if self.old.is_empty() {
-            return invalid(
-                "old_string is empty; give the text to replace, or write the whole file",
-            );
+        self.ensure_sound().map_err(|error| error.at(&self.path))?;
+        let edit = self.clone();
+        rewrite(fs, call, &self.path, move |file| edit.applied_to(file)).await
+    }
+
+    fn ensure_sound(&self) -> Result<()> {
+        let reason = if self.old.is_empty() {
+            "old_string is empty; give the text to replace, or write the whole file"
         } else if self.old == self.new {
-            return invalid(
-                "old_string and new_string are the same, so there is nothing to change",
-            );
+            "old_string and new_string are the same, so there is nothing to change"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::InvalidArgument, reason))
+    }
+
+    /// The edited file, and the number of replacements.
+    fn applied_to(&self, file: &[u8]) -> Result<(Vec<u8>, usize)> {
+        let (edited, count) = self.edited(file)?;
+        if edited == file {
+            let reason = "the texts differ only in line ends, which an edit keeps; to change those, spell each CR out in old_string";
+            return Err(Error::new(ErrorKind::InvalidArgument, reason));
         }
-        let replacements = Arc::new(Mutex::new(None));
-        let (edit, counted) = (self.clone(), replacements.clone());
-        let put = Put::new(true, move |before| {
-            let file = before.file.ok_or_else(Error::missing)?;
-            let (edited, count) = edit.edited(file)?;
-            if edited == file {
-                let reason = "the texts differ only in line ends, which an edit keeps; to change those, spell each CR out in old_string";
-                return Err(Error::new(ErrorKind::InvalidArgument, reason));
-            }
-            *counted.lock().unwrap_or_else(PoisonError::into_inner) =
-                (!before.hidden).then_some(count);
-            Ok(edited.into())
-        });
-        super::apply(fs, call, &self.path, &Change::Put(put)).await?;
-        let replacements = *replacements.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(Edited { path: self.path.clone(), replacements })
+        Ok((edited, count))
     }
 
     fn edited(&self, file: &[u8]) -> Result<(Vec<u8>, usize)> {
@@ -126,6 +129,25 @@ impl EditFile {
         Error::check_file_size((bom.len() + body.len()) as u64)?;
         Ok((if bom.is_empty() { body } else { [bom, &body].concat() }, count))
     }
+}
+
+/// Puts what `edit` makes of the file in its place.
+async fn rewrite(
+    fs: &dyn Filesystem,
+    call: &Call,
+    path: &VPath,
+    edit: impl Fn(&[u8]) -> Result<(Vec<u8>, usize)> + Send + Sync + 'static,
+) -> Result<Edited> {
+    let replacements = Arc::new(Mutex::new(None));
+    let counted = replacements.clone();
+    let put = Put::new(true, move |before| {
+        let (edited, count) = edit(before.file.ok_or_else(Error::missing)?)?;
+        *counted.lock().unwrap_or_else(PoisonError::into_inner) = (!before.hidden).then_some(count);
+        Ok(edited.into())
+    });
+    super::apply(fs, call, path, &Change::Put(put)).await?;
+    let replacements = *replacements.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(Edited { path: path.clone(), replacements, diff: None })
 }
 
 /// In Shift_JIS, GBK and Big5, a character's second byte can look like an ASCII digit or letter.

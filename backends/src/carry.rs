@@ -1,0 +1,144 @@
+//! Carrying a tree through the primitives: asking what a change would do, loading it, and moving by copy.
+
+use std::{sync::mpsc, time::Duration};
+
+use bytes::Bytes;
+use jiff::Timestamp;
+
+use crate::{
+    Affected, Call, Change, Check, Consent, Create, Error, ErrorKind, Filesystem, Guarded, Kind,
+    Metadata, Rename, Result, VPath, limits,
+};
+
+/// Longer than a tick of the clock by which a kernel stamps files.
+const TICK: Duration = Duration::from_millis(20);
+
+/// Stops a change that was only a question. Each guard on the way adds what it awaits.
+pub(crate) fn only_asked() -> Error {
+    Error::new(ErrorKind::ApprovalRequired, "only asked")
+}
+
+/// What a person would have to approve of a change that was [`only_asked`].
+pub(crate) fn awaited(asked: Result<()>) -> Result<Vec<Guarded>> {
+    match asked {
+        Err(error) if error.kind() == ErrorKind::ApprovalRequired => Ok(error.guarded().into()),
+        other => other.map(|()| Vec::new()),
+    }
+}
+
+/// The entries that would leave `path` in a move, and what a person must approve of that.
+pub(crate) async fn ask_to_leave(
+    fs: &dyn Filesystem,
+    call: &Call,
+    path: &VPath,
+) -> Result<(Vec<Affected>, Vec<Guarded>)> {
+    let (sender, seen) = mpsc::channel();
+    let check = Check::new(move |entries| {
+        _ = sender.send(entries.to_vec());
+        Err(only_asked())
+    });
+    let awaited = awaited(fs.apply(call, path, Change::Remove(check.reading(true))).await)?;
+    Ok((seen.try_recv().map_err(|_| Error::not_found(path))?, awaited))
+}
+
+/// What is at `path`, and what a person must approve. Fails as the arrival of `entries` would.
+pub(crate) async fn ask_to_arrive(
+    fs: &dyn Filesystem,
+    call: &Call,
+    path: &VPath,
+    entries: &[Affected],
+    overwrite: bool,
+) -> Result<(Option<Metadata>, Vec<Guarded>)> {
+    let (sender, seen) = mpsc::channel();
+    let consent = Consent::new(move |entries, occupant| {
+        _ = sender.send(occupant);
+        Consent::overwriting(overwrite).admit(entries, occupant).and(Err(only_asked()))
+    });
+    let entries = entries.iter().map(|entry| (entry.clone(), Bytes::new())).collect();
+    let awaited = awaited(fs.apply(call, path, Change::Create(Create { entries, consent })).await)?;
+    Ok((seen.try_recv().ok().flatten(), awaited))
+}
+
+/// Refuses more than can be held in memory.
+pub(crate) fn ensure_small(entries: &[Affected]) -> Result<()> {
+    let sizes = || entries.iter().filter_map(|entry| entry.metadata.size);
+    if sizes().sum::<u64>() > limits::COPY_BYTES {
+        let limit = limits::COPY_BYTES >> 30;
+        let reason = format!("holds more than the limit of {limit} GiB; take it in parts");
+        return Err(Error::new(ErrorKind::TooLarge, reason));
+    }
+    sizes().try_for_each(Error::check_file_size)
+}
+
+/// Gives a file its content, and a directory its mode.
+pub(crate) async fn load(
+    fs: &dyn Filesystem,
+    call: &Call,
+    path: &VPath,
+    entry: &Affected,
+) -> Result<(Affected, Bytes)> {
+    let mut entry = entry.clone();
+    let loaded = async {
+        if entry.metadata.kind == Kind::Directory {
+            entry.metadata.mode = fs.stat(call, path).await?.mode;
+            return Ok((entry, Bytes::new()));
+        }
+        let file = fs.open(call, path).await?;
+        Ok((entry, blocking::unblock(|| file.into_bytes()).await?.into()))
+    };
+    loaded.await.map_err(|error: Error| match error.kind() {
+        ErrorKind::NotFound if path.as_str().contains(char::REPLACEMENT_CHARACTER) => Error::new(
+            ErrorKind::InvalidPath,
+            "has a name that is not UTF-8, so it can't be copied",
+        )
+        .at(path),
+        _ => error,
+    })
+}
+
+/// A [`Rename`] from one filesystem to another, or within one that can't rename: it copies, and
+/// then removes. If the entry changes meanwhile, or the process is killed, both may remain.
+pub async fn rename_by_copying(
+    source: &dyn Filesystem,
+    call: &Call,
+    from: &VPath,
+    destination: &dyn Filesystem,
+    rename: Rename,
+) -> Result<()> {
+    let (entries, awaited) = ask_to_leave(source, call, from).await?;
+    Error::require_approval(awaited)?;
+    let Rename { to, call: there, consent } = rename;
+    // No file is opened before the rules above have agreed.
+    let (occupant, _) = ask_to_arrive(destination, &there, &to, &entries, true).await?;
+    consent.admit(&entries, occupant)?;
+    if entries.iter().any(|entry| matches!(entry.metadata.kind, Kind::Link | Kind::Special)) {
+        let reason = "is or holds a link, pipe, socket or device, which can't leave its filesystem; copy it instead";
+        return Err(Error::new(ErrorKind::SpecialFile, reason));
+    }
+    ensure_small(&entries)?;
+    // From now on, a change to a file shows in its time.
+    let is_fresh = |time: Timestamp| Timestamp::now().duration_since(time).unsigned_abs() < TICK;
+    if entries.iter().filter_map(|entry| entry.metadata.modified).any(is_fresh) {
+        blocking::unblock(|| std::thread::sleep(TICK)).await;
+    }
+    let mut loaded = Vec::new();
+    for entry in &entries {
+        let call = entry.path.names().fold(call.clone(), |call, name| call.entering(name));
+        call.check()?;
+        loaded.push(load(source, &call, &from.join(&entry.path), entry).await?);
+    }
+    let shown = entries.clone();
+    let consent = Consent::new(move |_, occupant| consent.admit(&shown, occupant));
+    destination
+        .apply(&there, &to, Change::Create(Create { entries: loaded.into(), consent }))
+        .await?;
+
+    let unchanged = Check::new(move |now| match now == entries {
+        true => Ok(()),
+        false => Err(Error::new(ErrorKind::Changed, "it changed meanwhile")),
+    });
+    source.apply(call, from, Change::Remove(unchanged)).await.map_err(|error| {
+        let reason = format!("was copied, but stays here too: {}", error.reason());
+        Error::new(ErrorKind::Io, reason)
+    })
+}
