@@ -110,7 +110,13 @@ impl Agent {
         match self.or_on_thread(thread).start(calls).await? {
             Progress::Paused(plan) => match self.hold(thread, &plan).await {
                 Ok(held) => Ok(Progress::Paused(held)),
-                Err(error) => cannot_pause(plan, error),
+                Err(error) => {
+                    // The hooks have heard that these calls wait.
+                    for (call, _) in plan.asking() {
+                        _ = self.tell_hooks(call, Moment::Failed(&error)).await;
+                    }
+                    cannot_pause(plan, error)
+                }
             },
             done => Ok(done),
         }

@@ -111,3 +111,14 @@ fn a_hook_can_refuse_a_gated_call_whose_failure_would_quote_the_file() {
     let results = errors(block_on(agent.start([edit("/a", "token = 1235", "refuse")])));
     assert_eq!(results, [Some(ErrorKind::Denied)]);
 }
+
+#[test]
+fn a_hook_hears_that_a_call_could_not_wait() {
+    let seen = Recorder::default();
+    let builder = Agent::builder(Guard::builder(State::new()).hook(seen.clone()));
+    let agent = builder.gate("write_file", true).checkpointer(Checkpointer::in_memory());
+    let agent = agent.build().unwrap();
+    paused(run(&agent, [write("/a", "")]));
+    run(&agent, [write("/b", "")]).unwrap_err();
+    assert_eq!(seen.take(), ["ApprovalRequired", "ApprovalRequired", "WrongThread"]);
+}
