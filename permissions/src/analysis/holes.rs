@@ -97,11 +97,20 @@ fn highest<'a>(
 impl Loss<'_> {
     fn explain(self, loser: &Line<'_>, diagnostic: Diagnostic) -> Diagnostic {
         let (path, Self { taker, example }) = (self.example.path.clone(), self);
+        let (name, above) = (loser.rule.name(), taker.rule.name());
+        let help = match loser.rule.paths() {
+            [_] => format!("move {name} above {above}"),
+            // The others may be meant to come after, as a closing `/**` is.
+            _ => format!(
+                "move {name} above {above}, or only `{}` as a rule of its own",
+                loser.pattern
+            ),
+        };
         diagnostic
             .label(loser.label(format!("this would {} {path}", loser.mode)))
             .label(taker.label(format!("but this {} rule matches it first", taker.mode)))
             .example(example)
-            .help(format!("move {} above {}", loser.rule.name(), taker.rule.name()))
+            .help(help)
     }
 }
 

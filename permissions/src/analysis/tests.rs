@@ -126,6 +126,12 @@ fn a_guard_is_built_on_a_hole_only_on_request() {
 }
 
 #[test]
+fn the_fix_for_one_pattern_of_several_need_not_move_the_others() {
+    let hole = policy("allow r /w/**; deny r /w/.env /**").hole().unwrap();
+    assert_eq!(hole.help, "move rule 2 above rule 1, or only `/w/.env` as a rule of its own");
+}
+
+#[test]
 fn a_tangle_is_reported_and_builds_but_hides_no_hole() {
     let name = format!("*a{}", "?".repeat(24));
     let tangle = |n| format!("allow r /{n}/{name}; deny r /{n}/{name}");
