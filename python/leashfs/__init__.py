@@ -1,0 +1,41 @@
+"""The filesystem that you hand to an AI agent: backends mounted into one tree, behind rules that hold."""
+
+from leashfs._native import VERSION as __version__
+from leashfs.agent import Agent, Checkpointer, Progress
+from leashfs.backends import Backend, Composite, Disk, State
+from leashfs.config import Config
+from leashfs.errors import (
+    ApprovalRequiredError,
+    ConfigError,
+    ConflictError,
+    DeniedError,
+    InvalidError,
+    LeashError,
+    NotFoundError,
+    PathError,
+)
+from leashfs.rules import Guard, Policy, Rule, Verdict
+
+__all__ = [
+    "Agent",
+    "ApprovalRequiredError",
+    "Backend",
+    "Checkpointer",
+    "Composite",
+    "Config",
+    "ConfigError",
+    "ConflictError",
+    "DeniedError",
+    "Disk",
+    "Guard",
+    "InvalidError",
+    "LeashError",
+    "NotFoundError",
+    "PathError",
+    "Policy",
+    "Progress",
+    "Rule",
+    "State",
+    "Verdict",
+    "__version__",
+]

@@ -1,0 +1,141 @@
+"""Where files live, and the operations that every backend has."""
+
+from collections.abc import Mapping
+from os import PathLike
+from types import MappingProxyType
+from typing import Any, Literal, Self
+
+from leashfs import _native
+from leashfs._calls import asynchronous, current
+from leashfs.errors import ConfigError
+from leashfs.types import Binary, Deleted, Edited, Entry, Excerpt, FileMatches, Results, Written
+
+
+class Backend:
+    """A tree of files. Each operation releases the GIL, and has an async twin whose name starts with `a`."""
+
+    def __init__(self, files: _native.Files) -> None:
+        self._files = files
+
+    def ls(self, path: str = "/") -> Results[Entry]:
+        """Lists a directory."""
+        return self._files.ls(current(), path)
+
+    def read(
+        self,
+        path: str,
+        *,
+        offset: int = 0,
+        limit: int | None = None,
+        column: int = 0,
+        max_bytes: int | None = None,
+        encoding: str | None = None,
+    ) -> Excerpt | Binary:
+        """Reads lines of text, from line `offset` (from 0). By default it stops at 2,000 lines."""
+        options = {"offset": offset, "limit": limit, "column": column, "max_bytes": max_bytes, "encoding": encoding}
+        return self._files.read(current(), path, options)
+
+    def read_bytes(self, path: str) -> bytes:
+        """Reads a whole file."""
+        return self._files.read_bytes(current(), path)
+
+    def glob(self, pattern: str, path: str = "/", *, include_ignored: bool = False) -> Results[str]:
+        """Finds the files below `path`. A pattern without `/` matches the name at any depth."""
+        return self._files.glob(current(), pattern, path, include_ignored)
+
+    def grep(
+        self,
+        pattern: str,
+        path: str = "/",
+        *,
+        glob: str | None = None,
+        output_mode: Literal["files_with_matches", "content", "count"] = "files_with_matches",
+        max_count: int | None = 1000,
+        regex: bool = False,
+        ignore_case: bool = False,
+        context: int = 0,
+        include_ignored: bool = False,
+    ) -> Results[FileMatches]:
+        """Finds lines, literally unless `regex`. A `max_count` of `None` finds them all."""
+        options = {
+            "glob": glob,
+            "output_mode": output_mode,
+            "max_count": max_count,
+            "regex": regex,
+            "ignore_case": ignore_case,
+            "context": context,
+            "include_ignored": include_ignored,
+        }
+        return self._files.grep(current(), pattern, path, options)
+
+    def write(
+        self, path: str, content: str | bytes, *, overwrite: bool = True, replacing: bytes | None = None
+    ) -> Written:
+        """Creates or replaces a file, with its parents. With `replacing`, only a file that holds just that."""
+        content = content.encode() if isinstance(content, str) else content
+        return self._files.write(current(), path, content, overwrite, replacing)
+
+    def edit(self, path: str, old: str, new: str, *, replace_all: bool = False, encoding: str | None = None) -> Edited:
+        """Replaces exact text, which must be unique unless `replace_all`."""
+        return self._files.edit(
+            current(), path, {"old": old, "new": new, "replace_all": replace_all, "encoding": encoding}
+        )
+
+    def delete(self, path: str) -> Deleted:
+        """Deletes a file, a link, or a directory with all that it holds."""
+        return self._files.delete(current(), path)
+
+    def resolve(self, path: str) -> str:
+        """Where a path leads, with links followed. Nothing need be there."""
+        return self._files.resolve(current(), path)
+
+    als = asynchronous(ls)
+    aread = asynchronous(read)
+    aread_bytes = asynchronous(read_bytes)
+    aglob = asynchronous(glob)
+    agrep = asynchronous(grep)
+    awrite = asynchronous(write)
+    aedit = asynchronous(edit)
+    adelete = asynchronous(delete)
+    aresolve = asynchronous(resolve)
+
+
+def handle_of(backend: Backend) -> _native.Files:
+    if not isinstance(backend, Backend):
+        raise ConfigError(f"a {type(backend).__name__} is no leashfs backend; use one such as `leashfs.Disk(folder)`")
+    return backend._files
+
+
+class Disk(Backend):
+    """A folder of the host. No call reaches outside it."""
+
+    def __init__(self, root: str | PathLike[str]) -> None:
+        super().__init__(_native.disk(root))
+
+
+class State(Backend):
+    """Files in memory, up to `quota` bytes."""
+
+    def __init__(self, *, quota: int = _native.State.DEFAULT_QUOTA) -> None:
+        self._hold(_native.State(quota))
+
+    def _hold(self, state: _native.State) -> Self:
+        self._state, self._files = state, state.files()
+        return self
+
+    def dump(self) -> dict[str, Any]:
+        """All of it, in a versioned form that JSON can hold."""
+        return self._state.dump()
+
+    @classmethod
+    def load(cls, stored: Mapping[str, Any]) -> Self:
+        """The state that `dump` described."""
+        return cls()._hold(_native.State.load(dict(stored)))
+
+
+class Composite(Backend):
+    """Backends mounted into one tree. The longest path wins; with no mount at `/`, nothing lives outside them."""
+
+    def __init__(self, mounts: Mapping[str, Backend]) -> None:
+        super().__init__(_native.composite([(path, handle_of(backend)) for path, backend in mounts.items()]))
+        self.mounts: Mapping[str, Backend] = MappingProxyType(dict(mounts))

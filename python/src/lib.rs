@@ -1,0 +1,24 @@
+//! `leashfs._native`: handles on the Rust objects. `leashfs/*.py` gives them names, defaults and types.
+
+mod agent;
+mod backends;
+mod bridge;
+mod config;
+mod files;
+mod rules;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        agent::{Agent, Checkpointer},
+        backends::{State, composite, delegate, disk},
+        bridge::Call,
+        config::Config,
+        files::Files,
+        rules::{Guard, Policy},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
