@@ -80,6 +80,12 @@ pub enum Command {
     Forget,
     /// Print the tools' names, descriptions and JSON Schemas
     Tools,
+    /// Serve the tools to an MCP client, on standard input and output
+    Mcp {
+        /// How long the client has to get a person's answer, before the call is left for `resume`
+        #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+        approval_timeout: u32,
+    },
     /// Write a leashfs.toml with the starter rules
     Init,
     /// Look for holes and other mistakes in the configuration

@@ -18,7 +18,7 @@ use crate::{
     arguments::{Arguments, Command},
     check,
     console::{Audience, Console},
-    explain,
+    explain, mcp,
 };
 
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> {
@@ -65,6 +65,9 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> 
             return Ok(
                 console.json(&config()?.agent(agent)?.caller_holds_plans().build()?.definitions())
             );
+        }
+        Command::Mcp { approval_timeout } => {
+            return mcp::serve(&config()?, &arguments, *approval_timeout);
         }
         Command::Init => return init(&arguments, console),
         Command::Check { against, strict } => {

@@ -6,6 +6,7 @@ mod check;
 mod commands;
 mod console;
 mod explain;
+mod mcp;
 mod prompt;
 
 use std::process::ExitCode;

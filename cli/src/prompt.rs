@@ -130,7 +130,7 @@ pub fn draw_all(checkpoints: &[Checkpoint], in_colour: bool) -> String {
     if text.is_empty() { "Nothing is pending.".into() } else { text.trim_end().into() }
 }
 
-fn draw(request: &ActionRequest, in_colour: bool) -> String {
+pub fn draw(request: &ActionRequest, in_colour: bool) -> String {
     let paint = |style: Style, text: &str| {
         Painted(if in_colour { style } else { Style::new() }, printable(text)).to_string()
     };

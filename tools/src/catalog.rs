@@ -6,7 +6,7 @@ use leashfs_backends::{Call, Error, ErrorKind, Event, Filesystem, Moment, Result
 use serde_json::Value;
 
 use crate::{
-    Definition, Outcome, Reply, Toolbox,
+    Definition, Outcome, Reply, Toolbox, image,
     memory::{Memory, Part, Remembering},
     reply::{NOTICE_BYTES, clip},
     request::{FILE_TOOLS, FileTool, Request},
@@ -28,11 +28,17 @@ pub(crate) struct Catalog {
     registered: Vec<(String, Arc<dyn Tool>)>,
     budget: usize,
     pub memory: Memory,
+    pub shows_images: bool,
 }
 
 impl Catalog {
     pub fn new() -> Self {
-        Self { registered: Vec::new(), budget: Toolbox::DEFAULT_BUDGET, memory: Memory::new() }
+        Self {
+            registered: Vec::new(),
+            budget: Toolbox::DEFAULT_BUDGET,
+            memory: Memory::new(),
+            shows_images: false,
+        }
     }
 
     pub fn set_budget(&mut self, bytes: usize) {
@@ -114,6 +120,9 @@ impl Catalog {
                 .around(fs, tool.run(arguments, fs, call))
                 .await
                 .map(|text| Outcome::Text { text }),
+            (None, Ok(Request::Read(read))) if self.shows_images => {
+                image::read(&read, fs, call).await
+            }
             (None, Ok(request)) => request.run(fs, call).await,
             (None, Err(error)) => fs.notify(&event(), Moment::Failed(&error)).await.and(Err(error)),
         };

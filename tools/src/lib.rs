@@ -7,19 +7,24 @@ mod agent;
 mod arguments;
 mod catalog;
 mod definition;
+mod image;
 mod memory;
+mod offer;
 mod reply;
 mod request;
 mod suggest;
 mod toolbox;
 
 pub use agent::{
-    ActionRequest, Agent, AgentBuilder, Answer, Checkpoint, Checkpointer, Decision, DecisionKind,
-    Gate, Interrupt, InterruptOn, Plan, Progress, ReviewConfig, Status, ToolCall, ToolResult,
+    ActionRequest, Agent, AgentBuilder, Answer, Checkpoint, Checkpointer, Conversation, Decision,
+    DecisionKind, Gate, Interrupt, InterruptOn, Plan, Progress, Question, ReviewConfig, Status,
+    ToolCall, ToolResult, Turn,
 };
 pub use arguments::Payload;
 pub use catalog::Tool;
 pub use definition::Definition;
+pub use image::Image;
+pub use offer::{Impact, Offer};
 pub use reply::{Outcome, Reply, Row};
 pub use suggest::with_nearest_word;
 pub use toolbox::Toolbox;

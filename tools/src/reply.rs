@@ -11,6 +11,8 @@ use leashfs_backends::{
 };
 use serde::Serialize;
 
+use crate::Image;
+
 /// The part of a budget that is kept for notices.
 pub(crate) const NOTICE_BYTES: usize = 2000;
 /// How many unreadable places a reply names, and the bytes that it gives to each.
@@ -26,6 +28,8 @@ pub enum Outcome {
     Listed(Results<Entry>),
     /// Of `read_file`.
     Read(Content),
+    /// Of `read_file`, where images are shown.
+    Image(Image),
     /// Of `write_file`.
     Written(Written),
     /// Of `edit_file` and `multi_edit`.
@@ -114,6 +118,9 @@ impl Outcome {
             }
             Self::Read(Content::Binary { media_type, size }) => {
                 vec![format!("A binary file ({media_type}) of {}.", count(*size, "byte"))]
+            }
+            Self::Image(Image { media_type, size, .. }) => {
+                vec![format!("An image ({media_type}) of {}.", count(*size, "byte"))]
             }
             Self::Written(Written { path, size }) => {
                 vec![format!("Wrote {} to {path}.", count(*size, "byte"))]

@@ -5,6 +5,7 @@ mod approvals;
 mod check;
 mod commands;
 mod configuration;
+mod mcp;
 mod terminal;
 
 use std::{

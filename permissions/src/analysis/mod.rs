@@ -13,6 +13,7 @@ mod diagnostic;
 mod holes;
 mod idle;
 mod lines;
+mod reach;
 mod search;
 mod shape;
 mod solve;
@@ -21,6 +22,7 @@ mod tests;
 
 pub use compare::{Comparison, Gain};
 pub use diagnostic::{Diagnostic, Example, Label, Place, Severity};
+pub(crate) use reach::may_pass;
 
 use leashfs_backends::VPath;
 

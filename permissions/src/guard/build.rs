@@ -11,7 +11,7 @@ use crate::{Hook, Mode, Operation, Policy, Rule, audit::AuditLog};
 #[derive(Clone)]
 pub struct GuardBuilder {
     inner: Arc<dyn Filesystem>,
-    policies: Vec<Policy>,
+    pub(super) policies: Vec<Policy>,
     own_files: Vec<(PathBuf, &'static [Operation])>,
     allows_holes: bool,
     pub(super) hooks: Vec<Arc<dyn Hook>>,

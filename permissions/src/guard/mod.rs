@@ -4,6 +4,7 @@ mod change;
 mod explain;
 mod notify;
 mod own_files;
+mod reach;
 mod spot;
 mod walk;
 

@@ -73,6 +73,13 @@ impl AgentBuilder {
         self
     }
 
+    /// Has `read_file` give a PNG, JPEG, GIF or WebP file as an [`Image`](crate::Image), for a
+    /// front end that can show one. By default it only tells the type and size.
+    pub fn show_images(mut self) -> Self {
+        self.settings.catalog.shows_images = true;
+        self
+    }
+
     /// Sets where paused batches wait. A mount that holds its folder won't show it.
     pub fn checkpointer(mut self, checkpointer: Checkpointer) -> Self {
         self.guard = checkpointer

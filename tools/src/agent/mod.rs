@@ -4,6 +4,7 @@ mod batch;
 mod build;
 mod changes;
 mod checkpointer;
+mod conversation;
 mod gate;
 mod interrupt;
 mod plan;
@@ -13,6 +14,7 @@ mod stand_in;
 
 pub use build::AgentBuilder;
 pub use checkpointer::{Checkpoint, Checkpointer, Status};
+pub use conversation::{Conversation, Question, Turn};
 pub use gate::{Decision, DecisionKind, Gate, InterruptOn};
 pub use interrupt::{ActionRequest, Answer, Interrupt, ReviewConfig};
 use leashfs_backends::{Call, Error, ErrorKind, Filesystem, Moment, Result};
@@ -23,7 +25,7 @@ use self::{
     build::Settings,
     checkpointer::{Claim, refusal},
 };
-use crate::Definition;
+use crate::{Definition, catalog::Catalog};
 
 /// One agent's tools, with the pause, collect and resume cycle.
 ///
@@ -245,6 +247,10 @@ impl Agent {
 
     async fn tell_hooks(&self, call: &ToolCall, moment: Moment<'_>) -> Result<()> {
         self.guard.notify(&self.settings.catalog.event(&call.name, &call.args), moment).await
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.settings.catalog
     }
 
     fn store(&self) -> Result<&Checkpointer> {

@@ -4,9 +4,11 @@
 mod arrivals;
 mod batches;
 mod checkpoints;
+mod conversation;
 mod coverage;
 mod decisions;
 mod hooks;
+mod offers;
 mod stale;
 mod subagents;
 

@@ -1,0 +1,128 @@
+//! From MCP's requests to an agent's calls, and back.
+
+use std::{pin::pin, time::Duration};
+
+use leashfs::{
+    Call, Result,
+    tools::{Agent, Conversation, Offer, Outcome, ToolCall, ToolResult, Turn},
+};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+        ToolAnnotations,
+    },
+    service::RequestContext,
+};
+use tokio::sync::Semaphore;
+
+use super::approval::{Questions, Reached};
+
+/// Further calls queue, so that a flood of them can't use up threads or file descriptors.
+const CALLS_AT_ONCE: usize = 32;
+
+pub type Context = RequestContext<RoleServer>;
+
+pub struct Server {
+    pub conversation: Conversation,
+    pub questions: Questions,
+    instructions: String,
+    offered: Vec<Tool>,
+    /// With those that are not offered, whose calls the rules refuse.
+    known: Vec<String>,
+    running: Semaphore,
+}
+
+impl Server {
+    pub async fn new(agent: Agent, thread: &str, patience: Duration) -> Self {
+        Self {
+            instructions: agent.instructions().await,
+            offered: agent.offers().into_iter().map(tool).collect(),
+            known: agent.definitions().into_iter().map(|tool| tool.name).collect(),
+            conversation: Conversation::new(agent, thread),
+            questions: Questions::new(patience),
+            running: Semaphore::new(CALLS_AT_ONCE),
+        }
+    }
+
+    /// Does some work in its turn. If the client cancels, the work stops at its next check: to
+    /// drop it instead could leave a search running, or a resume half recorded.
+    pub async fn run<F: Future<Output = Result<Turn>>>(
+        &self,
+        context: &Context,
+        work: impl FnOnce(Conversation) -> F,
+    ) -> Result<Turn> {
+        let (_turn, call) = (self.running.acquire().await, Call::new());
+        let mut work = pin!(work(self.conversation.with_call(call.clone())));
+        tokio::select! {
+            biased;
+            () = context.ct.cancelled() => call.cancel(),
+            ended = &mut work => return ended,
+        }
+        work.await
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("leashfs", env!("CARGO_PKG_VERSION")))
+            .with_instructions(&self.instructions)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.offered.clone()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let call = ToolCall::new(request.name, request.arguments.unwrap_or_default().into());
+        let is_known = self.known.contains(&call.name);
+        let turn = match request.request_state {
+            None => self.run(&context, |it| async move { it.call(call).await }).await,
+            Some(ticket) => self.redeem(&ticket, &call, request.input_responses, &context).await,
+        };
+        let mut result = match self.see_through(turn, &context).await {
+            Ok(Reached::Question(asks)) => return Ok(asks.into()),
+            Ok(Reached::Result(result)) if is_known => content(*result),
+            Ok(Reached::Result(result)) => {
+                return Err(ErrorData::invalid_params(result.content, None));
+            }
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(format!("Error: {error}"))])
+            }
+        };
+        if !context.ct.is_cancelled() {
+            result.content.extend(self.overdue().await.into_iter().map(ContentBlock::text));
+        }
+        Ok(result.into())
+    }
+}
+
+fn tool(Offer { definition, impact }: Offer) -> Tool {
+    let annotations = ToolAnnotations::new()
+        .read_only(impact.read_only)
+        .destructive(impact.destructive)
+        .idempotent(impact.idempotent)
+        .open_world(impact.open_world);
+    Tool::new(definition.name, definition.description, definition.parameters).annotate(annotations)
+}
+
+fn content(result: ToolResult) -> CallToolResult {
+    let mut content = vec![ContentBlock::text(result.content)];
+    if let Some(Outcome::Image(image)) = result.outcome {
+        content.push(ContentBlock::image(image.base64, image.media_type));
+    }
+    match result.error {
+        Some(_) => CallToolResult::error(content),
+        None => CallToolResult::success(content),
+    }
+}
