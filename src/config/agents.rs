@@ -41,8 +41,17 @@ impl Config {
     /// The main agent, or the subagent `name`. If it can pause, give it a checkpointer, such as
     /// [`checkpointer`](Self::checkpointer), before you build it.
     pub fn agent(&self, name: Option<&str>) -> Result<AgentBuilder> {
-        let subagent = name.map(|name| self.subagent(name)).transpose()?;
-        Ok(Agent::builder(self.builder_for(name)?).interrupt_on(plain(&self.gates_of(subagent))))
+        Ok(Agent::builder(self.builder_for(name)?).interrupt_on(self.interrupt_on(name)?))
+    }
+
+    /// The gates of the main agent, or of the subagent `name`.
+    pub fn interrupt_on(&self, name: Option<&str>) -> Result<InterruptOn> {
+        Ok(plain(&self.gates_of(name.map(|name| self.subagent(name)).transpose()?)))
+    }
+
+    /// The names of the subagents.
+    pub fn subagents(&self) -> impl Iterator<Item = &str> {
+        self.subagents.iter().map(|subagent| subagent.name.as_str())
     }
 
     /// Fails on a gate that names none of the file tools, or allows no decision. A framework that

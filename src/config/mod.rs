@@ -4,6 +4,7 @@ mod agents;
 mod check;
 mod draw;
 mod source;
+mod states;
 mod tables;
 
 use std::{

@@ -52,6 +52,13 @@ impl Composite {
         }
     }
 
+    /// Takes away the mount at `path`, if there is one.
+    #[must_use]
+    pub fn unmount(mut self, path: &VPath) -> Self {
+        self.routes.remove(path);
+        self
+    }
+
     fn owner(&self, path: &VPath) -> Option<(&VPath, &Arc<dyn Filesystem>)> {
         self.routes.range(..=path).rfind(|(prefix, _)| path.starts_with(prefix))
     }

@@ -23,7 +23,7 @@ impl Agent {
         'batch: loop {
             let footings = self.prepare(plan).await;
             if plan.asking().next().is_some() {
-                plan.id = format!("{:016x}", fastrand::u64(..));
+                plan.renew_id();
                 return Progress::Paused(plan.clone());
             }
             let mut changes = Changes::default();
@@ -52,7 +52,7 @@ impl Agent {
     }
 
     /// Rehearses the calls that are left, and marks each that needs a person, or needs one again.
-    async fn prepare(&self, plan: &mut Plan) -> Vec<Option<Footing>> {
+    pub(super) async fn prepare(&self, plan: &mut Plan) -> Vec<Option<Footing>> {
         let mut footings = vec![None; plan.steps.len()];
         let is_free = |step: &Step| step.stage == Stage::Queued && !self.is_gated(&step.call.name);
         if !self.rules_can_pause && plan.steps.iter().all(is_free) {

@@ -11,6 +11,7 @@ mod plan;
 mod preview;
 mod review;
 mod stand_in;
+mod stepwise;
 
 pub use build::AgentBuilder;
 pub use checkpointer::{Checkpoint, Checkpointer, Status};

@@ -118,6 +118,10 @@ impl Plan {
         Self { version: VERSION, id: String::new(), agent: agent.map(String::from), steps }
     }
 
+    pub(super) fn renew_id(&mut self) {
+        self.id = format!("{:016x}", fastrand::u64(..));
+    }
+
     /// The subagent that made the calls, if one did.
     pub fn agent(&self) -> Option<&str> {
         self.agent.as_deref()

@@ -10,6 +10,7 @@ mod decisions;
 mod hooks;
 mod offers;
 mod stale;
+mod stepwise;
 mod subagents;
 
 use std::sync::Arc;
