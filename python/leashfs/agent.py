@@ -52,7 +52,7 @@ class Agent:
     """The file tools on a backend. A batch of calls runs in order, or pauses before any of it has run.
 
     An agent that could pause needs a `checkpointer`, or `caller_holds_plans` to say that you use `start`
-    and `apply`. `budget` is the most bytes in a reply.
+    and `apply`. `budget` is the most bytes in a reply. With `show_images`, a read of one gives its `image`.
     """
 
     def __init__(
@@ -63,10 +63,13 @@ class Agent:
         checkpointer: Checkpointer | None = None,
         caller_holds_plans: bool = False,
         budget: int | None = None,
+        show_images: bool = False,
     ) -> None:
         guard = backend if isinstance(backend, Guard) else Guard(backend)
         store = checkpointer._checkpointer if checkpointer else None
-        self._agent = _native.Agent(guard._guard, dict(interrupt_on or {}), store, caller_holds_plans, budget)
+        self._agent = _native.Agent(
+            guard._guard, dict(interrupt_on or {}), store, caller_holds_plans, budget, show_images
+        )
 
     @classmethod
     def _of(cls, agent: _native.Agent) -> Self:
@@ -81,6 +84,10 @@ class Agent:
         policy = None if rules is None else Policy(rules)._policy
         gates = None if interrupt_on is None else dict(interrupt_on)
         return self._of(self._agent.subagent(name, policy, narrow, gates))
+
+    def on_thread(self, thread: str) -> Self:
+        """The same agent, for `start` and `apply`: `write_file` won't undo a change since this thread's last read."""
+        return self._of(self._agent.on_thread(thread))
 
     def definitions(self) -> list[Definition]:
         """What to offer the model."""

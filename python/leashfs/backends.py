@@ -1,14 +1,14 @@
 """Where files live, and the operations that every backend has."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from types import MappingProxyType
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 from leashfs import _native
 from leashfs._calls import asynchronous, current
 from leashfs.errors import ConfigError
-from leashfs.types import Binary, Deleted, Edited, Entry, Excerpt, FileMatches, Results, Written
+from leashfs.types import Binary, Copied, Deleted, Edited, Entry, Excerpt, FileMatches, Made, Moved, Results, Written
 
 
 class Backend:
@@ -17,9 +17,9 @@ class Backend:
     def __init__(self, files: _native.Files) -> None:
         self._files = files
 
-    def ls(self, path: str = "/") -> Results[Entry]:
-        """Lists a directory."""
-        return self._files.ls(current(), path)
+    def ls(self, path: str = "/", *, depth: int = 1) -> Results[Entry]:
+        """Lists a directory, `depth` levels down."""
+        return self._files.ls(current(), path, depth)
 
     def read(
         self,
@@ -81,6 +81,24 @@ class Backend:
             current(), path, {"old": old, "new": new, "replace_all": replace_all, "encoding": encoding}
         )
 
+    def multi_edit(
+        self, path: str, edits: Iterable[tuple[str, str]], *, dry_run: bool = False, encoding: str | None = None
+    ) -> Edited:
+        """Makes each `(old, new)` edit on the result of the one before, or none. A dry run gives the diff."""
+        return self._files.multi_edit(current(), path, {"edits": list(edits), "dry_run": dry_run, "encoding": encoding})
+
+    def mkdir(self, path: str) -> Made:
+        """Creates a directory, with its parents."""
+        return self._files.mkdir(current(), path)
+
+    def copy(self, source: str, destination: str, *, overwrite: bool = False) -> Copied:
+        """Copies a file or a directory. `destination` is the whole new path."""
+        return self._files.copy(current(), source, destination, overwrite)
+
+    def move(self, source: str, destination: str, *, overwrite: bool = False) -> Moved:
+        """Moves a file, a link or a directory. `destination` is the whole new path."""
+        return self._files.move(current(), source, destination, overwrite)
+
     def delete(self, path: str) -> Deleted:
         """Deletes a file, a link, or a directory with all that it holds."""
         return self._files.delete(current(), path)
@@ -96,8 +114,19 @@ class Backend:
     agrep = asynchronous(grep)
     awrite = asynchronous(write)
     aedit = asynchronous(edit)
+    amulti_edit = asynchronous(multi_edit)
+    amkdir = asynchronous(mkdir)
+    acopy = asynchronous(copy)
+    amove = asynchronous(move)
     adelete = asynchronous(delete)
     aresolve = asynchronous(resolve)
+
+    def _swapping_states(self, swap: "Swap", mount: str) -> "Backend":
+        """The same stack with `swap(state, its mount)` for each `State`. The root's mount is the empty string."""
+        return self
+
+
+Swap: TypeAlias = Callable[["State", str], Backend]
 
 
 def handle_of(backend: Backend) -> _native.Files:
@@ -132,6 +161,9 @@ class State(Backend):
         """The state that `dump` described."""
         return cls()._hold(_native.State.load(dict(stored)))
 
+    def _swapping_states(self, swap: Swap, mount: str) -> Backend:
+        return swap(self, mount)
+
 
 class Composite(Backend):
     """Backends mounted into one tree. The longest path wins; with no mount at `/`, nothing lives outside them."""
@@ -139,3 +171,7 @@ class Composite(Backend):
     def __init__(self, mounts: Mapping[str, Backend]) -> None:
         super().__init__(_native.composite([(path, handle_of(backend)) for path, backend in mounts.items()]))
         self.mounts: Mapping[str, Backend] = MappingProxyType(dict(mounts))
+
+    def _swapping_states(self, swap: Swap, mount: str) -> Backend:
+        below = {path: f"{mount}/{path.strip('/')}".rstrip("/") for path in self.mounts}
+        return Composite({path: it._swapping_states(swap, below[path]) for path, it in self.mounts.items()})

@@ -6,6 +6,7 @@ from typing import Self
 from leashfs import _native
 from leashfs._calls import asynchronous, current
 from leashfs.agent import Agent, Checkpointer
+from leashfs.backends import State, Swap
 from leashfs.rules import Guard, Policy
 from leashfs.types import Diagnostic
 
@@ -38,7 +39,7 @@ class Config:
 
     def guard(self) -> Guard:
         """The mounts behind the rules. Fails if `interrupt_on` gates a tool, which only an agent would heed."""
-        return Guard._of(self._config.guard())
+        return Guard._of(self._config.guard(), lambda swap, mount: self._swapping_states(swap, mount).guard())
 
     def agent(self, name: str | None = None) -> Agent:
         """The main agent, or a subagent. Its paused calls wait where `leashfs pending` finds them."""
@@ -53,3 +54,9 @@ class Config:
         return self._config.check(current())
 
     acheck = asynchronous(check)
+
+    def _swapping_states(self, swap: Swap, mount: str) -> Self:
+        def replace(path: str, quota: int) -> _native.Files:
+            return swap(State(quota=quota), (mount + path).rstrip("/"))._files
+
+        return type(self)(self._config.replacing_states(replace))

@@ -1,13 +1,13 @@
 """Path rules, their analysis, and the guard that enforces them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeAlias
 
 from leashfs import _native
 from leashfs._calls import asynchronous, current
-from leashfs.backends import Backend, handle_of
+from leashfs.backends import Backend, Swap, handle_of
 from leashfs.errors import ConfigError, InvalidError
 from leashfs.types import Diagnostic, Explanation, Mode, Operation
 
@@ -104,15 +104,21 @@ class Guard(Backend):
         allow_holes: bool = False,
         audit: str | PathLike[str] | None = None,
     ) -> None:
-        self._hold(_native.Guard(handle_of(backend), Policy(rules)._policy, allow_holes, audit), backend)
-
-    def _hold(self, guard: _native.Guard, inner: Backend | None) -> Self:
-        self._guard, self._inner, self._files = guard, inner, guard.files()
-        return self
+        policy = Policy(rules)
+        self._guard = _native.Guard(handle_of(backend), policy._policy, allow_holes, audit)
+        self._files = self._guard.files()
+        self._remake: Callable[[Swap, str], Backend] | None = lambda swap, mount: Guard(
+            backend._swapping_states(swap, mount), policy, allow_holes=allow_holes, audit=audit
+        )
 
     @classmethod
-    def _of(cls, guard: _native.Guard, inner: Backend | None = None) -> Self:
-        return cls.__new__(cls)._hold(guard, inner)
+    def _of(cls, guard: _native.Guard, remake: Callable[[Swap, str], Backend] | None = None) -> Self:
+        made = cls.__new__(cls)
+        made._guard, made._files, made._remake = guard, guard.files(), remake
+        return made
+
+    def _swapping_states(self, swap: Swap, mount: str) -> Backend:
+        return self._remake(swap, mount) if self._remake else self
 
     def explain(self, access: Literal["read", "write", "edit", "delete"], path: str) -> Explanation:
         """The verdict on what is now at `path`. It looks behind the rules, so keep it from the model."""

@@ -32,6 +32,7 @@ class Entry(TypedDict):
     kind: Literal["file", "directory", "link", "special"]
     size: NotRequired[int]
     modified: NotRequired[str]
+    skipped: NotRequired[bool]
 
 
 class Position(TypedDict):
@@ -75,6 +76,22 @@ class Written(TypedDict):
 class Edited(TypedDict):
     path: str
     replacements: int | None
+    diff: NotRequired[str]
+
+
+class Made(TypedDict):
+    path: str
+    created: bool
+
+
+class Moved(TypedDict):
+    source: str
+    destination: str
+    entries: int
+
+
+class Copied(Moved):
+    left_out: NotRequired[list[str]]
 
 
 class Deleted(TypedDict):
@@ -116,6 +133,13 @@ class ToolCall(TypedDict):
     id: NotRequired[str | None]
 
 
+class Image(TypedDict):
+    kind: Literal["image"]
+    media_type: str
+    size: int
+    base64: str
+
+
 class Failure(TypedDict):
     kind: str
     path: NotRequired[str]
@@ -129,6 +153,7 @@ class ToolResult(TypedDict):
     id: NotRequired[str]
     content: str
     error: NotRequired[Failure]
+    image: NotRequired[Image]
 
 
 class Gate(TypedDict):

@@ -1,16 +1,19 @@
 //! The tools, and pausing for a person.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use leashfs::tools::{
-    self, AgentBuilder, Answer, Definition, Interrupt, InterruptOn, Plan, Progress, ToolCall,
-    ToolResult,
+use leashfs::{
+    VPath,
+    tools::{
+        self, AgentBuilder, Answer, DecisionKind, Definition, Gate, Image, Interrupt, InterruptOn,
+        Outcome, Plan, Progress, ToolCall, ToolResult,
+    },
 };
 use pyo3::prelude::*;
 use serde::Serialize;
 
 use crate::{
-    bridge::{Call, Json, detached},
+    bridge::{Call, Json, detached, exception},
     files::Files,
     rules::{Guard, Policy},
 };
@@ -43,18 +46,58 @@ impl Checkpointer {
 /// The fields of `leashfs.Progress`.
 #[derive(Default, Serialize)]
 struct Reached {
-    results: Vec<ToolResult>,
+    results: Vec<Pictured>,
     interrupt: Option<Interrupt>,
     plan: Option<Plan>,
 }
 
+#[derive(Serialize)]
+struct Pictured {
+    #[serde(flatten)]
+    result: ToolResult,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    image: Option<Image>,
+}
+
+fn pictured(mut result: ToolResult) -> Pictured {
+    let image =
+        if let Some(Outcome::Image(image)) = result.outcome.take() { Some(image) } else { None };
+    Pictured { result, image }
+}
+
 fn reached(progress: Progress) -> Json<Reached> {
     Json(match progress {
-        Progress::Done(results) => Reached { results, ..Reached::default() },
+        Progress::Done(results) => {
+            Reached { results: results.into_iter().map(pictured).collect(), ..Reached::default() }
+        }
         Progress::Paused(plan) => {
             Reached { interrupt: Some(plan.interrupt()), plan: Some(plan), ..Reached::default() }
         }
     })
+}
+
+type Asked = Json<(Interrupt, Plan)>;
+
+fn asked(plan: Plan) -> Asked {
+    Json((plan.interrupt(), plan))
+}
+
+/// For each tool that makes the changes of others, those others.
+#[pyfunction]
+pub fn heirs() -> BTreeMap<&'static str, &'static [&'static str]> {
+    Gate::HEIRS.into()
+}
+
+/// The decisions that the gate of `tool` allows, its own or inherited. `None` if it is open.
+#[pyfunction]
+pub fn gate_of(gates: Json<InterruptOn>, tool: &str) -> Json<Allowed> {
+    Json(allowed(Gate::of(&gates.0, tool)))
+}
+
+pub type Allowed = Option<Vec<DecisionKind>>;
+
+pub fn allowed(gate: Gate) -> Allowed {
+    if let Gate::Ask(allowed) = gate { Some(allowed) } else { None }
 }
 
 #[pyclass(frozen)]
@@ -76,10 +119,12 @@ impl Agent {
         checkpointer: Option<&Checkpointer>,
         caller_holds_plans: bool,
         budget: Option<usize>,
+        show_images: bool,
     ) -> PyResult<Self> {
         let agent = tools::Agent::builder(guard.parts()).interrupt_on(gates.0);
         let agent =
             checkpointer.map(|it| it.0.clone()).into_iter().fold(agent, AgentBuilder::checkpointer);
+        let agent = if show_images { agent.show_images() } else { agent };
         let agent = if caller_holds_plans { agent.caller_holds_plans() } else { agent };
         detached(py, || budget.into_iter().fold(agent, AgentBuilder::budget).build().map(Self))
     }
@@ -105,6 +150,40 @@ impl Agent {
 
     fn definitions(&self) -> Json<Vec<Definition>> {
         Json(self.0.definitions())
+    }
+
+    fn on_thread(&self, thread: &str) -> Self {
+        Self(self.0.on_thread(thread))
+    }
+
+    fn without_gates(&self) -> Self {
+        Self(self.0.without_gates())
+    }
+
+    fn names_within(&self, call: Json<ToolCall>, places: Json<Vec<VPath>>) -> bool {
+        self.0.paths(&call.0).iter().any(|path| places.0.iter().any(|it| path.starts_with(it)))
+    }
+
+    fn collides(&self, call: Json<ToolCall>, others: Json<Vec<ToolCall>>) -> bool {
+        others.0.iter().any(|other| self.0.collide([&call.0, other]))
+    }
+
+    fn ask(&self, py: Python<'_>, call: &Call, calls: Json<Vec<ToolCall>>) -> PyResult<Asked> {
+        call.wait(py, self.during(call).ask(calls.0)).map(asked)
+    }
+
+    fn check_answer(&self, plan: Json<Plan>, answer: Json<Answer>) -> PyResult<()> {
+        self.0.check_answer(&plan.0, &answer.0).map_err(exception)
+    }
+
+    fn record(
+        &self,
+        py: Python<'_>,
+        call: &Call,
+        plan: Json<Plan>,
+        answer: Json<Answer>,
+    ) -> PyResult<Asked> {
+        call.wait(py, self.during(call).record(&plan.0, answer.0)).map(asked)
     }
 
     fn run(

@@ -1,13 +1,14 @@
 //! `leashfs.toml`.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use leashfs::Diagnostic;
+use leashfs::{Diagnostic, VPath};
 use pyo3::prelude::*;
 
 use crate::{
-    agent::{Agent, Checkpointer},
-    bridge::{Call, Json, detached},
+    agent::{Agent, Allowed, Checkpointer, allowed},
+    bridge::{Call, Json, detached, exception},
+    files::Files,
     rules::{Guard, Policy},
 };
 
@@ -37,6 +38,29 @@ impl Config {
 
     fn guard(&self, py: Python<'_>) -> PyResult<Guard> {
         detached(py, || self.0.guard().map(Guard))
+    }
+
+    /// The rules of an agent, for a caller that heeds its gates.
+    fn guard_for(&self, py: Python<'_>, name: Option<&str>) -> PyResult<Guard> {
+        detached(py, || self.0.builder_for(name)?.build().map(Guard))
+    }
+
+    fn interrupt_on(&self, name: Option<&str>) -> PyResult<Json<BTreeMap<String, Allowed>>> {
+        let gates = self.0.interrupt_on(name).map_err(exception)?;
+        Ok(Json(gates.into_iter().map(|(tool, gate)| (tool, allowed(gate))).collect()))
+    }
+
+    fn subagents(&self) -> Vec<&str> {
+        self.0.subagents().collect()
+    }
+
+    /// `replace(path, quota)` gives the files for each state mount.
+    fn replacing_states(&self, replace: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let files = |path: &VPath, quota| -> PyResult<_> {
+            Ok(replace.call1((path.as_str(), quota))?.cast::<Files>()?.get().0.clone())
+        };
+        let replace = |path: &VPath, quota| Ok(files(path, quota).map_err(std::io::Error::from)?);
+        self.0.clone().replacing_states(replace).map(Self).map_err(exception)
     }
 
     fn agent(&self, py: Python<'_>, name: Option<&str>) -> PyResult<Agent> {

@@ -48,10 +48,26 @@ struct EditOptions {
     encoding: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct MultiEditOptions {
+    edits: Vec<(String, String)>,
+    dry_run: bool,
+    encoding: Option<String>,
+}
+
 #[pymethods]
 impl Files {
-    fn ls(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<Json<Results<Entry>>> {
-        call.wait(py, async { ops::Ls::new(path.parse()?).run(&self.0, &call.0).await }).map(Json)
+    fn ls(
+        &self,
+        py: Python<'_>,
+        call: &Call,
+        path: &str,
+        depth: usize,
+    ) -> PyResult<Json<Results<Entry>>> {
+        call.wait(py, async {
+            let ls = ops::Ls { depth, ..ops::Ls::new(path.parse()?) };
+            ls.run(&self.0, &call.0).await.map(Json)
+        })
     }
 
     fn read(
@@ -160,6 +176,60 @@ impl Files {
     fn delete(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<Json<Deleted>> {
         call.wait(py, async { ops::Delete::new(path.parse()?).run(&self.0, &call.0).await })
             .map(Json)
+    }
+
+    fn multi_edit(
+        &self,
+        py: Python<'_>,
+        call: &Call,
+        path: &str,
+        options: Json<MultiEditOptions>,
+    ) -> PyResult<Json<Edited>> {
+        let MultiEditOptions { edits, dry_run, encoding } = options.0;
+        call.wait(py, async {
+            let edits = edits.into_iter().map(|(old, new)| ops::Replacement::new(old, new));
+            let edit = ops::MultiEdit {
+                dry_run,
+                encoding: encoding.map(|label| label.parse()).transpose()?,
+                ..ops::MultiEdit::new(path.parse()?, edits)
+            };
+            edit.run(&self.0, &call.0).await.map(Json)
+        })
+    }
+
+    fn mkdir(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<Json<ops::Made>> {
+        call.wait(py, async { ops::MakeDirectory::new(path.parse()?).run(&self.0, &call.0).await })
+            .map(Json)
+    }
+
+    fn copy(
+        &self,
+        py: Python<'_>,
+        call: &Call,
+        source: &str,
+        destination: &str,
+        overwrite: bool,
+    ) -> PyResult<Json<ops::Copied>> {
+        call.wait(py, async {
+            let copy =
+                ops::Copy { source: source.parse()?, destination: destination.parse()?, overwrite };
+            copy.run(&self.0, &call.0).await.map(Json)
+        })
+    }
+
+    fn r#move(
+        &self,
+        py: Python<'_>,
+        call: &Call,
+        source: &str,
+        destination: &str,
+        overwrite: bool,
+    ) -> PyResult<Json<ops::Moved>> {
+        call.wait(py, async {
+            let carry =
+                ops::Move { source: source.parse()?, destination: destination.parse()?, overwrite };
+            carry.run(&self.0, &call.0).await.map(Json)
+        })
     }
 
     fn resolve(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<String> {

@@ -11,7 +11,7 @@ mod rules;
 mod _native {
     #[pymodule_export]
     use crate::{
-        agent::{Agent, Checkpointer},
+        agent::{Agent, Checkpointer, gate_of, heirs},
         backends::{State, composite, delegate, disk},
         bridge::Call,
         config::Config,

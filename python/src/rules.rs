@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use leashfs::{Access, Diagnostic, GuardBuilder, Mode, Operation, Rule};
+use leashfs::{Access, Diagnostic, GuardBuilder, Mode, Operation, Rule, VPath, pattern::Pattern};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
@@ -70,6 +70,23 @@ impl Guard {
 
     fn files(&self) -> Files {
         Files::new(self.0.clone())
+    }
+
+    /// The same guard for the agent `name`, with a policy that must agree too.
+    fn narrowed(&self, py: Python<'_>, policy: &Policy, name: Option<&str>) -> PyResult<Self> {
+        let guard = name.into_iter().fold(self.parts(), GuardBuilder::agent);
+        detached(py, || guard.policy(policy.0.clone()).build().map(Self))
+    }
+
+    /// The same files under other rules: only these places can be read, and nothing changed.
+    fn reading_only(&self, py: Python<'_>, places: Json<Vec<VPath>>) -> PyResult<Self> {
+        let spelled = places.0.iter().map(Pattern::escape);
+        let patterns = spelled.flat_map(|it| [format!("{}/**", it.trim_end_matches('/')), it]);
+        detached(py, || {
+            let rules =
+                [Rule::allow([Operation::Read], patterns)?, Rule::deny(Operation::ALL, ["/**"])?];
+            self.parts().without_policies().policy(leashfs::Policy::new(rules)).build().map(Self)
+        })
     }
 
     fn explain(

@@ -1,6 +1,10 @@
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pytest
+
+from scripted import Chat
 
 
 @pytest.fixture
@@ -19,3 +23,8 @@ def root(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
         file.write_text(text)
     monkeypatch.chdir(tmp_path / "root")
     return tmp_path / "root"
+
+
+@pytest.fixture(params=["sync", "async"])
+def chat(request: pytest.FixtureRequest) -> Any:
+    return partial(Chat, is_async=request.param == "async")

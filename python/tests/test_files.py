@@ -37,7 +37,12 @@ def test_operations(fs: Backend) -> None:
     assert fs.grep("^tw.", regex=True, ignore_case=True, output_mode="count")["items"][0]["count"] == 2
     assert fs.grep("0", output_mode="content", max_count=1)["truncated"]
     assert len(fs.grep("0", output_mode="content", max_count=None)["items"][0]["lines"]) == 2
-    assert fs.delete("/d/é.txt")["entries"] == 1
+    assert "+1" in fs.multi_edit("/d/é.txt", [("0ne", "one"), ("one", "1")], dry_run=True)["diff"]
+    assert fs.mkdir("/d/a")["created"]
+    assert fs.move("/d/é.txt", "/d/a/b")["destination"] == "/d/a/b"
+    assert fs.copy("/d/a", "/d/a2")["entries"] == 2
+    assert [it["path"] for it in fs.ls("/d", depth=2)["items"]] == ["/d/a", "/d/a/b", "/d/a2", "/d/a2/b"]
+    assert fs.delete("/d/a")["entries"] == fs.delete("/d/a2")["entries"] == 2
     assert fs.ls("/d")["items"] == []
 
 

@@ -36,7 +36,7 @@ def test_analysis() -> None:
     assert list(Policy(WORKSPACE)) == WORKSPACE
     assert Policy(WORKSPACE).verdict("read", "/workspace/secrets/.token") == ("deny", "rule 1")
     assert Policy(WORKSPACE).check() == []
-    assert Policy(HOLE).check()[0]["help"] == "move rule 2 above rule 1"
+    assert Policy(HOLE).check()[0]["help"].startswith("move rule 2 above rule 1")
     assert Policy(WORKSPACE).compare(WORKSPACE[1:]) != []
     assert Policy(WORKSPACE[1:]).compare(WORKSPACE) == []
     with pytest.raises(leashfs.ConfigError, match="hole"):

@@ -1,0 +1,33 @@
+"""The file tools as LangChain tools."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.tools import BaseTool, ToolException
+
+from leashfs._calls import asynchronous
+from leashfs.errors import LeashError
+from leashfs.types import ToolResult
+
+
+class FileTool(BaseTool):
+    """Its arguments go to Rust as they came, and are checked there."""
+
+    handle_tool_error: bool = True
+    perform: Callable[[dict[str, Any]], ToolResult]
+    origin: Any = None
+    """The arguments that its graph was built from, to build it again as a subagent."""
+
+    def _run(self, /, **args: Any) -> Any:
+        try:
+            result = self.perform({"name": self.name, "args": args})
+        except LeashError as error:
+            raise ToolException(f"Error: {error}") from error
+        if "error" in result:
+            raise ToolException(result["content"])
+        if image := result.get("image"):
+            return [{"type": "image", "base64": image["base64"], "mime_type": image["media_type"]}]
+        return result["content"]
+
+    async def _arun(self, /, **args: Any) -> Any:
+        return await asynchronous(self._run)(**args)
