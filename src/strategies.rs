@@ -3,7 +3,7 @@
 //! They draw on a few names, so that paths, patterns and trees often meet. Among the names are dot
 //! names, non-ASCII ones, and other letter cases and Unicode forms of each other.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use proptest::{
     bool::weighted,
@@ -15,7 +15,10 @@ use proptest::{
 
 use crate::{
     Mode, Operation, Policy, Rule, VPath,
-    ops::{Delete, EditFile, Glob, Grep, GrepMode, Ls, ReadFile, WriteFile},
+    ops::{
+        self, Delete, EditFile, Glob, Grep, GrepMode, Ls, MakeDirectory, Move, MultiEdit, ReadFile,
+        Replacement, WriteFile,
+    },
     pattern::{Pattern, Segment, Token},
 };
 
@@ -64,10 +67,14 @@ pub enum Action {
     Write(WriteFile),
     Edit(EditFile),
     Delete(Delete),
+    MultiEdit(MultiEdit),
+    Mkdir(MakeDirectory),
+    Copy(ops::Copy),
+    Move(Move),
 }
 
 impl Action {
-    /// The path that it is about.
+    /// The path that it is about. For a copy or a move, the source.
     pub fn path(&self) -> &VPath {
         match self {
             Self::Ls(Ls { path, .. })
@@ -76,7 +83,21 @@ impl Action {
             | Self::Grep(Grep { path, .. })
             | Self::Write(WriteFile { path, .. })
             | Self::Edit(EditFile { path, .. })
-            | Self::Delete(Delete { path }) => path,
+            | Self::Delete(Delete { path })
+            | Self::MultiEdit(MultiEdit { path, .. })
+            | Self::Mkdir(MakeDirectory { path })
+            | Self::Copy(ops::Copy { source: path, .. })
+            | Self::Move(Move { source: path, .. }) => path,
+        }
+    }
+
+    /// Where a copy or a move goes.
+    pub fn destination(&self) -> Option<&VPath> {
+        match self {
+            Self::Copy(ops::Copy { destination, .. }) | Self::Move(Move { destination, .. }) => {
+                Some(destination)
+            }
+            _ => None,
         }
     }
 
@@ -91,12 +112,16 @@ impl Action {
             Self::Write(write) => Self::Write(WriteFile { path, ..write }),
             Self::Edit(edit) => Self::Edit(EditFile { path, ..edit }),
             Self::Delete(_) => Self::Delete(Delete { path }),
+            Self::MultiEdit(edits) => Self::MultiEdit(MultiEdit { path, ..edits }),
+            Self::Mkdir(_) => Self::Mkdir(MakeDirectory { path }),
+            Self::Copy(copy) => Self::Copy(ops::Copy { source: path, ..copy }),
+            Self::Move(rename) => Self::Move(Move { source: path, ..rename }),
         }
     }
 
-    /// Whether it is a write, an edit or a delete.
+    /// Whether it can change the tree.
     pub fn is_change(&self) -> bool {
-        matches!(self, Self::Write(_) | Self::Edit(_) | Self::Delete(_))
+        !matches!(self, Self::Ls(_) | Self::Read(_) | Self::Glob(_) | Self::Grep(_))
     }
 }
 
@@ -214,11 +239,15 @@ pub fn tree() -> impl Strategy<Value = Tree> {
     })
 }
 
-/// Any operation, on a path from `paths`, such as [`path`] or [`path_near`].
+/// Any operation, on paths from `paths`, such as [`path`] or [`path_near`].
 pub fn action(paths: impl Strategy<Value = VPath>) -> impl Strategy<Value = Action> {
     let root = VPath::root;
     let cap = || prop_oneof![2 => Just(1000), 1 => 1..=3_usize];
-    let ls = cap().prop_map(move |max_count| Ls { max_count, ..Ls::new(root()) });
+    let ls = (select(&[1, 1, 2, 3]), cap()).prop_map(move |(depth, max_count)| Ls {
+        path: root(),
+        depth,
+        max_count,
+    });
     let files = || prop_oneof![Just("**".to_owned()), glob()];
     let glob =
         (files(), weighted(0.2), cap()).prop_map(move |(glob, include_ignored, max_count)| Glob {
@@ -232,19 +261,43 @@ pub fn action(paths: impl Strategy<Value = VPath>) -> impl Strategy<Value = Acti
         let (glob, mode, max_count, ignore_case, include_ignored) = options;
         Grep { glob, mode, max_count, ignore_case, include_ignored, ..Grep::new(text, root()) }
     });
-    let edit = (select(&["hit", "b"]), select(&["a", "é"]), any::<bool>()).prop_map(
-        move |(old, new, replace_all)| EditFile { replace_all, ..EditFile::new(root(), old, new) },
-    );
-    let action = prop_oneof![
+    let replacement = || {
+        (select(&["hit", "b"]), select(&["a", "é"]), any::<bool>()).prop_map(
+            |(old, new, replace_all)| Replacement { replace_all, ..Replacement::new(old, new) },
+        )
+    };
+    let edit = replacement().prop_map(move |Replacement { old, new, replace_all }| EditFile {
+        replace_all,
+        ..EditFile::new(root(), old, new)
+    });
+    let edits = (vec(replacement(), 1..=2), weighted(0.3))
+        .prop_map(move |(edits, dry_run)| MultiEdit { dry_run, ..MultiEdit::new(root(), edits) });
+    let paths = Arc::new(paths);
+    let to = || (paths.clone(), any::<bool>());
+    let look = prop_oneof![
         ls.prop_map(Action::Ls),
         Just(Action::Read(ReadFile::new(root()))),
         glob.prop_map(Action::Glob),
         grep.prop_map(Action::Grep),
+    ];
+    let change = prop_oneof![
         text().prop_map(move |text| Action::Write(WriteFile::new(root(), text))),
         edit.prop_map(Action::Edit),
         Just(Action::Delete(Delete::new(root()))),
+        edits.prop_map(Action::MultiEdit),
+        Just(Action::Mkdir(MakeDirectory::new(root()))),
+        to().prop_map(move |(destination, overwrite)| Action::Copy(ops::Copy {
+            source: root(),
+            destination,
+            overwrite
+        })),
+        to().prop_map(move |(destination, overwrite)| Action::Move(Move {
+            source: root(),
+            destination,
+            overwrite
+        })),
     ];
-    (action, paths).prop_map(|(action, path)| action.at(path))
+    (prop_oneof![4 => look, 7 => change], paths).prop_map(|(action, path)| action.at(path))
 }
 
 fn path_of(names: Vec<&str>) -> VPath {

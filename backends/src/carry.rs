@@ -1,6 +1,9 @@
 //! Carrying a tree through the primitives: asking what a change would do, loading it, and moving by copy.
 
-use std::{sync::mpsc, time::Duration};
+use std::{
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -70,30 +73,45 @@ pub(crate) fn ensure_small(entries: &[Affected]) -> Result<()> {
     sizes().try_for_each(Error::check_file_size)
 }
 
-/// Gives a file its content, and a directory its mode.
+/// Gives each file below `top` its content, and each directory its mode. Errors name paths below `asked`.
 pub(crate) async fn load(
     fs: &dyn Filesystem,
     call: &Call,
+    top: &VPath,
+    asked: &VPath,
+    entries: &[Affected],
+) -> Result<Arc<[(Affected, Bytes)]>> {
+    let mut loaded = Vec::new();
+    for entry in entries {
+        let call = entry.path.names().fold(call.clone(), |call, name| call.entering(name));
+        let failed = |error: Error| match error.kind() {
+            ErrorKind::NotFound if entry.path.as_str().contains(char::REPLACEMENT_CHARACTER) => {
+                Error::new(
+                    ErrorKind::InvalidPath,
+                    "has a name that is not UTF-8, so it can't be copied",
+                )
+            }
+            _ => error,
+        };
+        let one = load_one(fs, &call, &top.join(&entry.path), entry.clone()).await;
+        loaded.push(one.map_err(|error| failed(error).at(&asked.join(&entry.path)))?);
+    }
+    Ok(loaded.into())
+}
+
+async fn load_one(
+    fs: &dyn Filesystem,
+    call: &Call,
     path: &VPath,
-    entry: &Affected,
+    mut entry: Affected,
 ) -> Result<(Affected, Bytes)> {
-    let mut entry = entry.clone();
-    let loaded = async {
-        if entry.metadata.kind == Kind::Directory {
-            entry.metadata.mode = fs.stat(call, path).await?.mode;
-            return Ok((entry, Bytes::new()));
-        }
-        let file = fs.open(call, path).await?;
-        Ok((entry, blocking::unblock(|| file.into_bytes()).await?.into()))
-    };
-    loaded.await.map_err(|error: Error| match error.kind() {
-        ErrorKind::NotFound if path.as_str().contains(char::REPLACEMENT_CHARACTER) => Error::new(
-            ErrorKind::InvalidPath,
-            "has a name that is not UTF-8, so it can't be copied",
-        )
-        .at(path),
-        _ => error,
-    })
+    call.check()?;
+    if entry.metadata.kind == Kind::Directory {
+        entry.metadata.mode = fs.stat(call, path).await?.mode;
+        return Ok((entry, Bytes::new()));
+    }
+    let file = fs.open(call, path).await?;
+    Ok((entry, blocking::unblock(|| file.into_bytes()).await?.into()))
 }
 
 /// A [`Rename`] from one filesystem to another, or within one that can't rename: it copies, and
@@ -121,17 +139,10 @@ pub async fn rename_by_copying(
     if entries.iter().filter_map(|entry| entry.metadata.modified).any(is_fresh) {
         blocking::unblock(|| std::thread::sleep(TICK)).await;
     }
-    let mut loaded = Vec::new();
-    for entry in &entries {
-        let call = entry.path.names().fold(call.clone(), |call, name| call.entering(name));
-        call.check()?;
-        loaded.push(load(source, &call, &from.join(&entry.path), entry).await?);
-    }
+    let loaded = load(source, call, from, from, &entries).await?;
     let shown = entries.clone();
     let consent = Consent::new(move |_, occupant| consent.admit(&shown, occupant));
-    destination
-        .apply(&there, &to, Change::Create(Create { entries: loaded.into(), consent }))
-        .await?;
+    destination.apply(&there, &to, Change::Create(Create { entries: loaded, consent })).await?;
 
     let unchanged = Check::new(move |now| match now == entries {
         true => Ok(()),

@@ -6,17 +6,18 @@
 //! | `use BACKEND` | starts the stack anew, from `state`, `disk` or `portable` |
 //! | `mount PATH BACKEND`, `nest PATH [BACKEND]` | mounts a backend on the stack, or the stack on a backend |
 //! | `allow`, `deny` or `ask`, then `[r][w][d] PATTERN…` | a rule of the guard on top; `guard` adds a guard |
-//! | `ls PATH`, `read PATH`, `glob PATH GLOB`, `grep PATH TEXT [GLOB]` | operations that look |
+//! | `ls PATH [DEPTH]`, `read PATH`, `glob PATH GLOB`, `grep PATH TEXT [GLOB]` | operations that look |
 //! | `write PATH LINE…`, `edit PATH OLD NEW`, `delete PATH` | operations that change |
+//! | `mkdir PATH`, `copy PATH TO`, `move PATH TO` | operations that bring entries |
 //!
-//! An operation takes flags after a colon, as in `grep:yc2`: `y` approves, `a` replaces all or includes
-//! ignored files, `i` ignores case, `c` shows content, `n` counts, and a digit caps the results.
+//! An operation takes flags after a colon, as in `grep:yc2`: `y` approves, `a` replaces all, overwrites or
+//! includes ignored files, `i` ignores case, `c` shows content, `n` counts, and a digit caps the results.
 
 use std::iter::successors;
 
 use leashfs::{
     Mode, Operation, Policy, Rule, VPath,
-    ops::{Delete, EditFile, Glob, Grep, GrepMode, Ls, ReadFile, WriteFile},
+    ops::{Copy, Delete, EditFile, Glob, Grep, GrepMode, Ls, MakeDirectory, Move, ReadFile, WriteFile},
     pattern::Pattern,
     strategies::{Action, Node, Tree},
 };
@@ -134,6 +135,10 @@ fn step(words: &[&str]) -> Option<Step> {
             Action::Edit(EditFile { replace_all: all, ..EditFile::new(at, *old, *new) })
         }
         ("delete", []) => Action::Delete(Delete::new(at)),
+        ("ls", [depth]) => Action::Ls(Ls { path: at, depth: depth.parse().ok().filter(|it| (1..9).contains(it))?, max_count }),
+        ("mkdir", []) => Action::Mkdir(MakeDirectory::new(at)),
+        ("copy", [to]) => Action::Copy(Copy { source: at, destination: path(to)?, overwrite: all }),
+        ("move", [to]) => Action::Move(Move { source: at, destination: path(to)?, overwrite: all }),
         _ => return None,
     };
     Some(Step { action, approve: flags.contains('y') })

@@ -43,8 +43,14 @@ impl Tally {
         let name = format!("{action:?}").chars().take_while(char::is_ascii_alphabetic).collect();
         let outcome = reply.as_ref().map_or_else(|it| format!("{:?}", it.kind()), |_| "Ok".into());
         *self.outcomes.entry((name, outcome)).or_default() += 1;
-        let hops =
-            model.follow(action.path(), !matches!(action, Action::Delete(_))).spellings.len() - 1;
+        let hops = model
+            .follow(
+                action.path(),
+                !matches!(action, Action::Delete(_) | Action::Move(_) | Action::Mkdir(_)),
+            )
+            .spellings
+            .len()
+            - 1;
         self.through_links += usize::from(reply.is_ok() && hops > 0);
     }
 }
@@ -90,7 +96,9 @@ impl Case {
                     (model.run(action, is_approved), view.run(action, is_approved));
                 let (reply, bare_reply) = (whole.run(action, &call), bare.run(action, &call));
                 tally.count(&model, action, &reply);
-                if action.is_change() && expected != without {
+                let is_obstructed = expected != without
+                    || action.destination().is_some_and(|to| model.hides_the_way_to(to));
+                if action.is_change() && is_obstructed && reply != bare_reply {
                     assert_is_excepted(action, is_approved, &reply, &view);
                 } else {
                     assert_eq!(reply, bare_reply, "{action:?}");
@@ -115,7 +123,9 @@ fn assert_is_excepted(action: &Action, is_approved: bool, reply: &Result<Reply>,
         }
         Err(error) => {
             let is_known = |path: &VPath| {
-                path == action.path() || view.seen(&view.follow(path, false)).is_some()
+                path == action.path()
+                    || Some(path) == action.destination()
+                    || view.seen(&view.follow(path, false)).is_some()
             };
             assert!(error.path().is_none_or(is_known), "{action:?}: {error}");
             assert!(

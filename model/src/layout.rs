@@ -59,6 +59,17 @@ impl Layout {
         }
     }
 
+    /// The strictest [`Rules::behind`] of the guards on the way.
+    pub(crate) fn behind(&self, link: &VPath) -> Mode {
+        match self {
+            Self::Backend(_) => Mode::Allow,
+            Self::Guard(rules, inner) => rules.behind(link).max(inner.behind(link)),
+            Self::Mounts(routes) => route(routes, link).map_or(Mode::Allow, |(prefix, inner)| {
+                inner.behind(&link.strip_prefix(prefix).unwrap())
+            }),
+        }
+    }
+
     fn has_room_for(&self, dir: &VPath) -> bool {
         self.owner(dir).is_some() || self.skeleton().contains(dir)
     }

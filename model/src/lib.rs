@@ -10,6 +10,7 @@
 //! ```
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
+mod arrivals;
 mod case;
 mod layout;
 mod model;

@@ -4,7 +4,7 @@ use leashfs::{
     Access,
     ErrorKind::{self, *},
     Mode, VPath, limits,
-    ops::{Content, Deleted, EditFile, Edited, Excerpt, WriteFile, Written},
+    ops::{Content, Deleted, Edited, Excerpt, Replacement, WriteFile, Written},
     strategies::{Action, Node, Tree},
 };
 
@@ -25,11 +25,11 @@ pub struct Model {
 pub(crate) struct Place {
     /// The path as it was asked for, then as each link rewrote it.
     pub spellings: Vec<VPath>,
-    dead_end: Option<DeadEnd>,
+    pub dead_end: Option<DeadEnd>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum DeadEnd {
+pub(crate) enum DeadEnd {
     HiddenLink,
     BadLink,
 }
@@ -87,7 +87,18 @@ impl Model {
             Action::Glob(glob) => self.glob(glob),
             Action::Grep(grep) => self.grep(grep),
             Action::Write(write) => self.write(write),
-            Action::Edit(edit) => self.edit(edit),
+            Action::Edit(it) => {
+                let edit = Replacement {
+                    replace_all: it.replace_all,
+                    ..Replacement::new(&it.old, &it.new)
+                };
+                self.edit(&it.path, &[edit])
+            }
+            Action::MultiEdit(it) if it.dry_run => self.dry_run(&it.path, &it.edits),
+            Action::MultiEdit(it) => self.edit(&it.path, &it.edits),
+            Action::Mkdir(mkdir) => self.mkdir(&mkdir.path),
+            Action::Copy(copy) => self.copy(copy),
+            Action::Move(rename) => self.rename(rename),
             Action::Delete(delete) => self.delete(&delete.path),
         }
     }
@@ -115,52 +126,60 @@ impl Model {
         Ok(Reply::Write(Written { path: write.path.clone(), size: write.content.len() as u64 }))
     }
 
-    fn edit(&mut self, edit: &EditFile) -> Outcome {
-        if edit.old == edit.new {
+    fn edit(&mut self, path: &VPath, edits: &[Replacement]) -> Outcome {
+        if edits.iter().any(|edit| edit.old == edit.new) {
             return Err(InvalidArgument.into());
         }
-        let (place, mode) = self.place_for_file(Access::Edit, &edit.path)?;
+        let (place, mode) = self.place_for_file(Access::Edit, path)?;
         let readable = self.judge(Access::Read, &place, false);
         let approval = self.touch([(place.clone(), mode)]);
         if readable != Mode::Allow {
             // Even a failure would tell of the file.
             approval.clone()?;
         }
-        let failure = |kind| Err(if readable == Mode::Deny { Denied } else { kind }.into());
+        let failure = |kind| Refusal::from(if readable == Mode::Deny { Denied } else { kind });
         let Some(Node::File(text)) = self.tree.get_mut(place.real()) else {
-            return failure(NotFound);
+            return Err(failure(NotFound));
         };
-        let count = match text.matches(&edit.old).count() {
-            0 => return failure(NoMatch),
-            2.. if !edit.replace_all => return failure(AmbiguousMatch),
-            count => count,
-        };
+        let (edited, count) = edited(text, edits).map_err(failure)?;
         approval?;
-        *text = text.replace(&edit.old, &edit.new);
+        *text = edited;
         let replacements = (readable != Mode::Deny).then_some(count);
-        Ok(Reply::Edit(Edited { path: edit.path.clone(), replacements, diff: None }))
+        Ok(Reply::Edit(Edited { path: path.clone(), replacements, diff: None }))
+    }
+
+    fn dry_run(&self, path: &VPath, edits: &[Replacement]) -> Outcome {
+        self.place_for_file(Access::Write, path)?;
+        let (_, count) = edited(self.read(path)?, edits)?;
+        let diff = Some(String::new());
+        Ok(Reply::Edit(Edited { path: path.clone(), replacements: Some(count), diff }))
     }
 
     fn delete(&mut self, path: &VPath) -> Outcome {
+        let doomed = self.leaving(Access::Delete, path)?;
+        let (top, entries) = (doomed[0].0.real().clone(), doomed.len());
+        self.touch(doomed)?;
+        self.tree.retain(|path, _| !path.starts_with(&top));
+        Ok(Reply::Delete(Deleted { path: path.clone(), entries }))
+    }
+
+    /// The entry at `path` and all below it, if every one may go.
+    pub(crate) fn leaving(&self, access: Access, path: &VPath) -> Outcome<Vec<(Place, Mode)>> {
         let place = self.follow(path, false);
         if self.seen(&place).is_none() {
-            return Err(self.absent(Access::Delete, &place));
+            return Err(self.absent(access, &place));
         }
         let below = self.tree.iter().filter_map(|(path, node)| {
             let entry = place.join(&path.strip_prefix(place.real())?);
-            let mode = self.judge(Access::Delete, &entry, *node == Node::Directory);
+            let mode = self.judge(access, &entry, *node == Node::Directory);
             Some((entry, mode))
         });
-        let doomed = Vec::from_iter(below);
-        let entries = doomed.len();
-        if self.layout.skeleton().contains(place.real())
-            || doomed.iter().any(|(_, mode)| *mode == Mode::Deny)
+        let all = Vec::from_iter(below);
+        if self.layout.skeleton().contains(place.real()) || all.iter().any(|it| it.1 == Mode::Deny)
         {
             return Err(Denied.into());
         }
-        self.touch(doomed)?;
-        self.tree.retain(|path, _| !path.starts_with(place.real()));
-        Ok(Reply::Delete(Deleted { path: path.clone(), entries }))
+        Ok(all)
     }
 
     /// Where a write or an edit lands, if a file can be there.
@@ -252,8 +271,19 @@ impl Model {
         let guarded = places.into_iter().filter(|(_, mode)| *mode == Mode::Interrupt);
         let mut paths = Vec::from_iter(guarded.map(|(place, _)| place.real().clone()));
         paths.sort_by(|a, b| a.names().cmp(b.names()));
+        paths.dedup();
         if paths.is_empty() || self.is_approved { Ok(()) } else { Err(Refusal::Pauses(paths)) }
     }
+}
+
+fn edited(text: &str, edits: &[Replacement]) -> Result<(String, usize), ErrorKind> {
+    edits.iter().try_fold((text.to_owned(), 0), |(text, total), edit| {
+        match text.matches(&edit.old).count() {
+            0 => Err(NoMatch),
+            2.. if !edit.replace_all => Err(AmbiguousMatch),
+            count => Ok((text.replace(&edit.old, &edit.new), total + count)),
+        }
+    })
 }
 
 fn any_of(kinds: [ErrorKind; 2]) -> Refusal {

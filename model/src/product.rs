@@ -58,18 +58,20 @@ impl Product {
     /// Runs one operation.
     pub fn run(&self, action: &Action, call: &Call) -> Result<Reply> {
         let fs = &*self.fs;
-        match action {
-            Action::Ls(ls) => block_on(ls.run(fs, call)).map(|mut listed| {
-                listed.items.iter_mut().for_each(|entry| entry.metadata.modified = None);
-                Reply::Ls(listed)
-            }),
+        let reply = match action {
+            Action::Ls(ls) => block_on(ls.run(fs, call)).map(Reply::Ls),
             Action::Read(read) => block_on(read.run(fs, call)).map(Reply::Read),
             Action::Glob(glob) => block_on(glob.run(fs, call)).map(Reply::Glob),
             Action::Grep(grep) => block_on(grep.run(fs, call)).map(Reply::Grep),
             Action::Write(write) => block_on(write.run(fs, call)).map(Reply::Write),
             Action::Edit(edit) => block_on(edit.run(fs, call)).map(Reply::Edit),
             Action::Delete(delete) => block_on(delete.run(fs, call)).map(Reply::Delete),
-        }
+            Action::MultiEdit(edits) => block_on(edits.run(fs, call)).map(Reply::Edit),
+            Action::Mkdir(mkdir) => block_on(mkdir.run(fs, call)).map(Reply::Mkdir),
+            Action::Copy(copy) => block_on(copy.run(fs, call)).map(Reply::Copy),
+            Action::Move(rename) => block_on(rename.run(fs, call)).map(Reply::Move),
+        };
+        reply.map(Reply::comparable)
     }
 
     /// The top of the stack.
@@ -160,11 +162,7 @@ impl Store {
             (Self::State(state), Node::File(text)) => {
                 block_on(state.write(path.as_str(), text)).unwrap();
             }
-            (Self::State(state), _) => {
-                let file = path.child("scaffold");
-                block_on(state.write(file.as_str(), "")).unwrap();
-                block_on(state.delete(file.as_str())).unwrap();
-            }
+            (Self::State(state), _) => _ = block_on(state.mkdir(path.as_str())).unwrap(),
             (Self::Disk(root, _), node) => {
                 fs::create_dir_all(host(root, &parents(path).next().unwrap())).unwrap();
                 let path = host(root, path);

@@ -2,7 +2,7 @@
 
 use leashfs::{
     ErrorKind, VPath,
-    ops::{Content, Deleted, Edited, Entry, FileMatches, Results, Written},
+    ops::{Content, Copied, Deleted, Edited, Entry, FileMatches, Made, Moved, Results, Written},
 };
 
 /// What an operation returns, without clock values.
@@ -16,6 +16,22 @@ pub enum Reply {
     Write(Written),
     Edit(Edited),
     Delete(Deleted),
+    Mkdir(Made),
+    Copy(Copied),
+    Move(Moved),
+}
+
+impl Reply {
+    /// Without what the model does not know: times, and the text of a diff.
+    #[must_use]
+    pub fn comparable(mut self) -> Self {
+        match &mut self {
+            Self::Ls(listed) => listed.items.iter_mut().for_each(|it| it.metadata.modified = None),
+            Self::Edit(edited) => edited.diff.iter_mut().for_each(String::clear),
+            _ => {}
+        }
+        self
+    }
 }
 
 /// Why the model does not run an operation.

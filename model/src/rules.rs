@@ -74,7 +74,16 @@ impl Rules {
             Access::Write | Access::Edit => of(Operation::Write),
             Access::Delete if view() == Mode::Deny => Mode::Deny,
             Access::Delete => of(Operation::Delete),
+            Access::Move => of(Operation::Delete).max(view()),
         }
+    }
+
+    /// The strictest of the rules on writing that spell out a path at or below `link`.
+    pub(crate) fn behind(&self, link: &VPath) -> Mode {
+        let on_writing =
+            self.folded.iter().filter(|line| line.operations.contains(&Operation::Write));
+        let spelling = on_writing.filter(|line| line.pattern.spells(&fold(link.as_str())));
+        spelling.map(|line| line.mode).max().unwrap_or(Mode::Allow)
     }
 
     fn stricter(&self, path: &VPath, pass: impl Fn(&[Line], &str) -> Mode) -> Mode {

@@ -35,20 +35,11 @@ struct Found<'a> {
 impl Model {
     pub(crate) fn ls(&self, ls: &Ls) -> Outcome {
         let dir = self.directory(&ls.path)?;
-        let mut touched = vec![(dir.clone(), self.judge(Access::Read, &dir, true))];
-        let mut entries = Vec::new();
-        for (place, node) in self.children(&dir) {
-            let metadata = match node {
-                Node::File(text) => Metadata::file(text.len() as u64, None),
-                Node::Directory => Kind::Directory.into(),
-                Node::Link(_) => Kind::Link.into(),
-            };
-            entries.push(Entry { path: place.asked().clone(), metadata, skipped: false });
-            if *node != Node::Directory {
-                touched.push((place.clone(), self.judge(Access::Read, &place, false)));
-            }
-        }
-        self.touch(touched)?;
+        let (glob, touched, found) = (Pattern::glob("*"), Vec::new(), Found::default());
+        let mut search =
+            Search { model: self, start: &ls.path, glob, include_ignored: false, touched, found };
+        let entries = search.list(&dir, ls.depth, search.ignores_above(&ls.path));
+        self.touch(search.touched)?;
         Ok(Reply::Ls(Found::default().capped(entries, ls.max_count, |entry| &entry.path)))
     }
 
@@ -118,7 +109,7 @@ impl Model {
     }
 
     /// The entries of `dir` that are in view, by name.
-    fn children(&self, dir: &Place) -> Vec<(Place, &Node)> {
+    pub(crate) fn children(&self, dir: &Place) -> Vec<(Place, &Node)> {
         let inside =
             self.tree.keys().filter(|path| parents(path).next().as_ref() == Some(dir.real()));
         let mut names = Vec::from_iter(inside.filter_map(VPath::name));
@@ -129,6 +120,30 @@ impl Model {
 }
 
 impl<'a> Search<'a> {
+    fn list(&mut self, dir: &Place, depth: usize, mut ignores: Ignores<'a>) -> Vec<Entry> {
+        self.touched.push((dir.clone(), self.model.judge(Access::Read, dir, true)));
+        ignores.extend(self.ignore_file(dir));
+        let mut entries = Vec::new();
+        for (place, node) in self.model.children(dir) {
+            let metadata = match node {
+                Node::File(text) => Metadata::file(text.len() as u64, None),
+                Node::Directory => Kind::Directory.into(),
+                Node::Link(_) => Kind::Link.into(),
+            };
+            let (path, is_in_reach) =
+                (place.asked().clone(), *node == Node::Directory && depth > 1);
+            let skipped =
+                is_in_reach && (path.name() == Some(".git") || is_ignored(&ignores, &path, true));
+            entries.push(Entry { path, metadata, skipped });
+            if *node != Node::Directory {
+                self.touched.push((place.clone(), self.model.judge(Access::Read, &place, false)));
+            } else if is_in_reach && !skipped {
+                entries.extend(self.list(&place, depth - 1, ignores.clone()));
+            }
+        }
+        entries
+    }
+
     fn enter(&mut self, dir: &Place, mut ignores: Ignores<'a>) {
         self.touched.push((dir.clone(), self.model.judge(Access::Read, dir, true)));
         ignores.extend(self.ignore_file(dir));

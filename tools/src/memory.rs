@@ -86,7 +86,9 @@ impl Sighting {
 
 impl Remembering<'_> {
     async fn stamp(&self, call: &Call, path: &VPath) -> Option<Sighting> {
-        let json = serde_json::to_vec(&self.fs.stat(call, path).await.ok()?).ok()?;
+        // The thread was let read the file, and learns no more than whether it has changed.
+        let call = call.clone().approving([path.clone()]);
+        let json = serde_json::to_vec(&self.fs.stat(&call, path).await.ok()?).ok()?;
         Some(Sighting::Stamp(Version::of(&json)))
     }
 
@@ -104,7 +106,8 @@ impl Remembering<'_> {
             }
             let content = put.content(before)?;
             // After an edit of a changed file, the other change is still unseen.
-            _ = sender.send(is_as_seen.then(|| Sighting::of_content(&content)));
+            _ = sender
+                .send(is_as_seen.then(|| Sighting::of_content(&content).filter(|_| by_content)));
             Ok(content)
         });
         self.fs.apply(call, path, Change::Put(checked)).await?;
@@ -128,8 +131,9 @@ impl Filesystem for Remembering<'_> {
         let file = self.fs.open(call, path).await?;
         if self.part != Part::Shows {
             return Ok(file);
-        } else if file.size > HASHED_BYTES {
-            // The stamp must not be newer than what is shown.
+        } else if file.size > HASHED_BYTES || call.is_approved(path) {
+            // To compare a guarded file's content would take another approval.
+            // It is opened again, because the stamp must not be newer than what is shown.
             self.memory.note(path, self.stamp(call, path).await).await;
             return self.fs.open(call, path).await;
         }

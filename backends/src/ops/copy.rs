@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::arrive;
 use crate::{
-    Affected, Call, Change, Consent, Create, Error, ErrorKind, Event, Filesystem, Found, Kind,
-    Metadata, Result, VPath, Visitor, Want, carry,
+    Affected, Call, Change, Consent, Create, Error,
+    ErrorKind::{ApprovalRequired, Denied, NotADirectory, NotFound},
+    Event, Filesystem, Found, Kind, Metadata, Result, VPath, Visitor, Want, carry,
 };
 
 /// Copies a file, or a directory with the files and directories that are in view below it, ignored
@@ -53,8 +54,8 @@ impl Copy {
         let Self { source, destination, overwrite } = self;
         // Nobody is asked about reading what has nowhere to go.
         arrive::ask(fs, call, destination, &[], *overwrite).await?;
-        let (entries, left_out) = match self.survey(fs, call).await {
-            Err(error) if error.kind() == ErrorKind::ApprovalRequired => {
+        let Survey { top, entries, left_out } = match self.survey(fs, call).await {
+            Err(error) if error.kind() == ApprovalRequired => {
                 return Err(self.whole_question(fs, call, error).await);
             }
             surveyed => surveyed?,
@@ -63,12 +64,8 @@ impl Copy {
         Error::require_approval(
             arrive::ask(fs, call, destination, &entries, *overwrite).await?.awaited,
         )?;
-        let mut loaded = Vec::new();
-        for entry in &entries {
-            let load = |call, path| async move { carry::load(fs, &call, &path, entry).await };
-            loaded.push(call.follow(&source.join(&entry.path), load).await?);
-        }
-        let create = Create { entries: loaded.into(), consent: Consent::overwriting(*overwrite) };
+        let loaded = carry::load(fs, &top.0, &top.1, source, &entries).await?;
+        let create = Create { entries: loaded, consent: Consent::overwriting(*overwrite) };
         super::apply(fs, call, destination, &Change::Create(create)).await?;
         let (source, destination) = (source.clone(), destination.clone());
         Ok(Copied { source, destination, entries: entries.len(), left_out })
@@ -78,7 +75,7 @@ impl Copy {
     /// guarded names for that, and so keeps quiet about any failure.
     async fn whole_question(&self, fs: &dyn Filesystem, call: &Call, paused: Error) -> Error {
         let mut awaited = paused.guarded().to_vec();
-        if let Ok((entries, _)) = self.survey(fs, &call.also_approving(&awaited)).await
+        if let Ok(Survey { entries, .. }) = self.survey(fs, &call.also_approving(&awaited)).await
             && let Ok(end) =
                 arrive::ask(fs, call, &self.destination, &entries, self.overwrite).await
         {
@@ -87,24 +84,19 @@ impl Copy {
         Error::require_approval(awaited).err().unwrap_or(paused)
     }
 
-    /// The files and directories to copy, and the paths of the other entries.
-    async fn survey(
-        &self,
-        fs: &dyn Filesystem,
-        call: &Call,
-    ) -> Result<(Vec<Affected>, Vec<VPath>)> {
+    async fn survey(&self, fs: &dyn Filesystem, call: &Call) -> Result<Survey> {
         let seen = Arc::new(Mutex::new(Vec::new()));
-        let surveyor: Arc<dyn Visitor> =
-            Arc::new(Surveyor { dir: VPath::root(), seen: seen.clone() });
-        if let Err(error) = super::walk(fs, call, &self.source, &surveyor).await {
+        let surveyor = &Arc::new(Surveyor { dir: VPath::root(), seen: seen.clone() });
+        let walk = |call, path| async move {
+            fs.walk(&call, &path, surveyor.clone()).await.map(|()| (call, path))
+        };
+        let top = match call.follow(&self.source, walk).await {
             // The rules can differ on a file and a directory of one name.
-            return match error.kind() {
-                ErrorKind::NotADirectory | ErrorKind::NotFound | ErrorKind::Denied => {
-                    Ok((vec![self.survey_file(fs, call).await?], Vec::new()))
-                }
-                _ => Err(error),
-            };
-        }
+            Err(error) if matches!(error.kind(), NotADirectory | NotFound | Denied) => {
+                return self.survey_file(fs, call).await;
+            }
+            walked => walked?,
+        };
         let mut seen = std::mem::take(&mut *seen.lock().unwrap_or_else(PoisonError::into_inner));
         seen.sort_by(|a, b| a.0.cmp(&b.0));
         let (mut entries, mut left_out) = (Vec::new(), Vec::new());
@@ -115,18 +107,25 @@ impl Copy {
                 Kind::Link | Kind::Special => left_out.push(self.source.join(&path)),
             }
         }
-        Ok((entries, left_out))
+        Ok(Survey { top, entries, left_out })
     }
 
-    async fn survey_file(&self, fs: &dyn Filesystem, call: &Call) -> Result<Affected> {
+    async fn survey_file(&self, fs: &dyn Filesystem, call: &Call) -> Result<Survey> {
         let describe = |call: Call, path: VPath| async move {
             fs.open(&call, &path).await?;
-            fs.stat(&call, &path).await
+            let file = Affected { path: VPath::root(), metadata: fs.stat(&call, &path).await? };
+            Ok(Survey { top: (call, path), entries: vec![file], left_out: Vec::new() })
         };
         let described = call.follow(&self.source, describe).await;
-        let metadata = super::look_alike::explain(fs, call, &self.source, described).await?;
-        Ok(Affected { path: VPath::root(), metadata })
+        super::look_alike::explain(fs, call, &self.source, described).await
     }
+}
+
+struct Survey {
+    /// The source, with its links followed.
+    top: (Call, VPath),
+    entries: Vec<Affected>,
+    left_out: Vec<VPath>,
 }
 
 type Seen = Vec<(VPath, Result<Metadata>)>;

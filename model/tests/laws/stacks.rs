@@ -69,7 +69,19 @@ fn run(
     let total: usize = seen.values().sum();
     println!("{total} operations: {}, {through_links} Ok through links", counts.join(", "));
     assert!(through_links > 0);
-    for operation in ["Ls", "Read", "Glob", "Grep", "Write", "Edit", "Delete"] {
+    for operation in [
+        "Ls",
+        "Read",
+        "Glob",
+        "Grep",
+        "Write",
+        "Edit",
+        "Delete",
+        "MultiEdit",
+        "Mkdir",
+        "Copy",
+        "Move",
+    ] {
         for &outcome in outcomes.iter().filter(|&&it| !["NotFound", "Link"].contains(&it)) {
             assert!(
                 seen.contains_key(&(operation.into(), outcome.into())),
@@ -127,7 +139,9 @@ pub fn case(layouts: impl Strategy<Value = Layout>) -> impl Strategy<Value = Cas
 fn targets(tree: &Tree, action: &Action) -> Vec<VPath> {
     let suits = |path: &VPath, node: &Node| match (action, node) {
         (Action::Ls(_) | Action::Glob(_), Node::File(_)) => false,
-        (Action::Read(_) | Action::Edit(_), Node::Directory) => path.is_root(),
+        (Action::Read(_) | Action::Edit(_) | Action::MultiEdit(_), Node::Directory) => {
+            path.is_root()
+        }
         _ => true,
     };
     tree.iter().filter(|(path, node)| suits(path, node)).map(|(path, _)| path.clone()).collect()

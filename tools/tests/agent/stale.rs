@@ -65,3 +65,13 @@ fn nobody_is_asked_about_a_stale_write_and_the_memory_can_outlive_the_agent() {
     assert_eq!(errors(run(&agent(), [write("/ask/f", "mine")])), STALE);
     assert_eq!(block_on(world.checkpointer.pending()).unwrap(), []);
 }
+
+#[test]
+fn a_file_whose_reading_was_approved_is_protected_without_another_question() {
+    let world = World::with(&[("/f", "a")]);
+    let agent = world.under([Rule::interrupt([Read], ["/f"])]).build().unwrap();
+    paused(run(&agent, [read("/f"), write("/f", "1"), write("/f", "22")]));
+    assert_eq!(errors(resume(&agent, [Decision::Approve])), [None; 3]);
+    world.put("/f", "theirs");
+    assert_eq!(errors(run(&agent, [write("/f", "mine")])), STALE);
+}

@@ -7,8 +7,19 @@ use leashfs::{
 use leashfs_model::Reply;
 use serde_json::json;
 
-pub const TOOLS: &[&str] =
-    &["ls", "read_file", "glob", "grep", "write_file", "edit_file", "delete"];
+pub const TOOLS: &[&str] = &[
+    "ls",
+    "read_file",
+    "glob",
+    "grep",
+    "write_file",
+    "edit_file",
+    "delete",
+    "multi_edit",
+    "mkdir",
+    "copy",
+    "move",
+];
 
 /// The tools `ls` and `glob` take no cap.
 pub fn uncapped(mut action: Action) -> Action {
@@ -28,7 +39,7 @@ pub fn tool(action: &Action) -> &'static str {
 pub fn tool_call(action: &Action) -> ToolCall {
     let path = action.path();
     let (tool, arguments) = match action {
-        Action::Ls(_) => ("ls", json!({"path": path})),
+        Action::Ls(it) => ("ls", json!({"path": path, "depth": it.depth})),
         Action::Read(_) => ("read_file", json!({"file_path": path})),
         Action::Glob(it) => (
             "glob",
@@ -53,22 +64,39 @@ pub fn tool_call(action: &Action) -> ToolCall {
             }),
         ),
         Action::Delete(_) => ("delete", json!({"file_path": path})),
+        Action::MultiEdit(it) => {
+            let edits = it.edits.iter().map(|it| json!({"old_string": it.old, "new_string": it.new, "replace_all": it.replace_all}));
+            (
+                "multi_edit",
+                json!({"file_path": path, "edits": Vec::from_iter(edits), "dry_run": it.dry_run}),
+            )
+        }
+        Action::Mkdir(_) => ("mkdir", json!({"path": path})),
+        Action::Copy(it) => (
+            "copy",
+            json!({"source": path, "destination": it.destination, "overwrite": it.overwrite}),
+        ),
+        Action::Move(it) => (
+            "move",
+            json!({"source": path, "destination": it.destination, "overwrite": it.overwrite}),
+        ),
     };
     ToolCall::new(tool, arguments)
 }
 
 pub fn reply(outcome: Outcome) -> Reply {
-    match outcome {
-        Outcome::Listed(mut listed) => {
-            listed.items.iter_mut().for_each(|entry| entry.metadata.modified = None);
-            Reply::Ls(listed)
-        }
+    let reply = match outcome {
+        Outcome::Listed(listed) => Reply::Ls(listed),
         Outcome::Read(content) => Reply::Read(content),
         Outcome::Found(found) => Reply::Glob(found),
         Outcome::Matched(matched) => Reply::Grep(matched),
         Outcome::Written(written) => Reply::Write(written),
         Outcome::Edited(edited) => Reply::Edit(edited),
         Outcome::Deleted(deleted) => Reply::Delete(deleted),
+        Outcome::Made(made) => Reply::Mkdir(made),
+        Outcome::Copied(copied) => Reply::Copy(copied),
+        Outcome::Moved(moved) => Reply::Move(moved),
         other => panic!("no file tool gives {other:?}"),
-    }
+    };
+    reply.comparable()
 }

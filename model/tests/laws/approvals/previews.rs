@@ -3,7 +3,10 @@
 use leashfs::{VPath, strategies::Node};
 
 pub fn lists(preview: &str, path: &VPath) -> bool {
-    preview.lines().any(|line| line.trim_end_matches('/') == path.to_string())
+    preview
+        .lines()
+        .flat_map(|line| line.split(" -> "))
+        .any(|end| end.trim_end_matches('/') == path.to_string())
 }
 
 /// What a unified diff makes of `old`. `None` if it is a diff of anything else.

@@ -14,7 +14,7 @@ use leashfs_model::{Case, Layout, Model, Product, Refusal, Reply};
 
 use super::{
     Choice, Fate,
-    calls::{reply, tool, tool_call},
+    calls::{TOOLS, reply, tool, tool_call},
     previews::{leads_from, lists},
 };
 
@@ -26,6 +26,7 @@ pub struct Trial {
     model: Model,
     product: Product,
     agent: Agent,
+    turns: usize,
     gates: Vec<&'static str>,
     /// The entries that the present batch has changed.
     own: BTreeSet<VPath>,
@@ -63,10 +64,12 @@ impl Trial {
         let Layout::Guard(rules, _) = &case.layout else { panic!("no guard on top") };
         let guard = Guard::builder(product.filesystem()).policy(rules.policy().clone());
         let agent = Agent::builder(guard.allow_holes())
-            .interrupt_on(gates.iter().map(|&tool| (tool.into(), true.into())).collect())
+            .interrupt_on(
+                TOOLS.iter().map(|&tool| (tool.into(), gates.contains(&tool).into())).collect(),
+            )
             .checkpointer(Checkpointer::in_memory());
         let agent = agent.build().unwrap();
-        Self { model, product, agent, gates, own: BTreeSet::new(), events: Vec::new() }
+        Self { model, product, agent, turns: 0, gates, own: BTreeSet::new(), events: Vec::new() }
     }
 
     pub fn see_through(&mut self, steps: &[(Action, Fate)], replacement: &Action) {
@@ -80,7 +83,7 @@ impl Trial {
         }
         let must_wait = self.needs(&batch[0].action).is_some();
         let calls = batch.iter().map(|call| tool_call(&call.action));
-        let mut progress = block_on(self.agent.run(THREAD, calls)).unwrap();
+        let mut progress = block_on(self.forgetful().run(THREAD, calls)).unwrap();
         assert!(!must_wait || matches!(progress, Progress::Paused(_)), "{progress:?}");
         for round in 0.. {
             assert!(round <= 3 * batch.len(), "it keeps asking: {progress:?}");
@@ -98,8 +101,14 @@ impl Trial {
                 Progress::Done(results) => return batch.iter().zip(results).for_each(compare),
             };
             let decisions = self.answer(&mut batch, interrupt, replacement);
-            progress = block_on(self.agent.resume(THREAD, decisions)).unwrap();
+            progress = block_on(self.forgetful().resume(THREAD, decisions)).unwrap();
         }
+    }
+
+    /// The agent with no memory of earlier reads, so that only its approval protects a write.
+    fn forgetful(&mut self) -> Agent {
+        self.turns += 1;
+        self.agent.on_thread(&self.turns.to_string())
     }
 
     /// The guarded paths that `action` would touch now, if it needs a person.
@@ -128,6 +137,15 @@ impl Trial {
                 for path in &changed {
                     let (old, new) = (before.get(path), self.model.tree().get(path));
                     let was_shown = match new {
+                        // The entries of a tree are listed, where a single file gets a diff.
+                        Some(_) | None
+                            if action.destination().is_some() && !preview.contains("\n+++ ") =>
+                        {
+                            let is_parent = old.is_none() && new == Some(&Node::Directory);
+                            is_parent
+                                || self.own.contains(path)
+                                || !stale.contains(path) && lists(preview, path)
+                        }
                         Some(Node::File(new)) => {
                             leads_from(preview, path, old) == Some(new.clone())
                         }
