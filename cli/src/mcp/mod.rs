@@ -15,7 +15,7 @@ use crate::{Status, arguments::Arguments};
 
 /// Serves until the client closes standard input.
 pub fn serve(config: &Config, arguments: &Arguments, seconds_to_answer: u32) -> Result<Status> {
-    ensure_the_folder_was_chosen(arguments)?;
+    ensure_the_fence_is_meant(arguments)?;
     let mut agent = config.agent(arguments.agent.as_deref())?.show_images();
     if agent.can_pause() {
         agent = agent.checkpointer(config.checkpointer()?);
@@ -33,20 +33,24 @@ pub fn serve(config: &Config, arguments: &Arguments, seconds_to_answer: u32) -> 
     })
 }
 
-/// Clients start their servers in `/` or in the home folder, which nobody meant to hand over.
-fn ensure_the_folder_was_chosen(arguments: &Arguments) -> Result<()> {
-    if arguments.config.is_some() || arguments.root.is_some() {
-        return Ok(());
-    }
-    let here = env::current_dir()?;
+/// Nobody watches a client start its server, so a likely slip is refused.
+fn ensure_the_fence_is_meant(arguments: &Arguments) -> Result<()> {
+    let folder = arguments.root.clone().map_or_else(env::current_dir, Ok)?;
+    let file = folder.join(Config::FILE_NAME);
     let home = env::home_dir().and_then(|home| home.canonicalize().ok());
-    let is_wide = here.parent().is_none() || home.is_some_and(|home| home.starts_with(&here));
-    if is_wide && !here.join(Config::FILE_NAME).exists() {
-        let reason = format!(
+    let is_wide = folder.parent().is_none() || home.is_some_and(|home| home.starts_with(&folder));
+    let reason = match (&arguments.config, &arguments.root, file.exists()) {
+        (None, Some(_), true) => {
+            format!(
+                "--root would ignore the rules in {}; name that file with --config",
+                file.display()
+            )
+        }
+        (None, None, false) if is_wide => format!(
             "this would serve all of {}; name the folder with --root, or a file with --config",
-            here.display()
-        );
-        return Err(Error::new(ErrorKind::InvalidConfig, reason));
-    }
-    Ok(())
+            folder.display()
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::new(ErrorKind::InvalidConfig, reason))
 }

@@ -111,6 +111,13 @@ fn the_root_and_the_home_folder_are_served_only_when_named() {
 }
 
 #[test]
+fn a_root_with_rules_of_its_own_is_not_served_without_them() {
+    let project = Project::with(&[("inner/leashfs.toml", MOUNT)]);
+    project.run(&["mcp", "--root", "inner"]).expect(2, "--config");
+    project.run(&["mcp", "--config", "inner/leashfs.toml"]).expect(0, "");
+}
+
+#[test]
 fn a_thousand_calls_in_flight_get_their_own_answers() {
     let project = Project::with(&[]);
     project.put("shared", String::from_iter((0..250).map(|n| format!("<{}>\n", 4 * n + 3))));
