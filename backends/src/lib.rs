@@ -20,6 +20,7 @@ mod path;
 pub mod pattern;
 mod pool;
 mod state;
+mod threads;
 mod walk;
 
 pub use arrival::{Consent, Create, Rename};
@@ -37,4 +38,5 @@ pub use name::{fold, printable};
 pub use ops::Operations;
 pub use path::VPath;
 pub use state::State;
+pub use threads::{on_one_thread, unblock};
 pub use walk::{Found, IGNORE_FILE, List, Visitor, Want, walk_by_listing};

@@ -137,7 +137,7 @@ impl Filesystem for Remembering<'_> {
             self.memory.note(path, self.stamp(call, path).await).await;
             return self.fs.open(call, path).await;
         }
-        let bytes = Bytes::from(blocking::unblock(|| file.into_bytes()).await?);
+        let bytes = Bytes::from(leashfs_backends::unblock(|| file.into_bytes()).await?);
         self.memory.note(path, Some(Sighting::Content(Version::of(&bytes)))).await;
         Ok(bytes.into())
     }

@@ -89,7 +89,7 @@ impl Disk {
         work: impl FnOnce(&Root, &Call, &VPath) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (root, call, at) = (self.root.clone(), call.clone(), path.clone());
-        let done = blocking::unblock(move || work(&root, &call, &at)).await;
+        let done = crate::unblock(move || work(&root, &call, &at)).await;
         done.map_err(|error| error.or_at(path))
     }
 }

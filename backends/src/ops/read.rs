@@ -93,7 +93,7 @@ impl ReadFile {
         }
         let (file, read, call) =
             (super::open(fs, call, &self.path).await?, self.clone(), call.clone());
-        blocking::unblock(move || read.content(file, &call))
+        crate::unblock(move || read.content(file, &call))
             .await
             .map_err(|error| error.at(&self.path))
     }
@@ -144,9 +144,9 @@ impl ReadFile {
                 }
                 excerpt.next = Some(Position { column: at.column + shown.len() as u64, ..at });
             }
-            let text = String::from_utf8_lossy(shown);
-            excerpt.undecodable |=
-                text.contains('\u{fffd}') && (transcoded || str::from_utf8(shown).is_err());
+            let valid = str::from_utf8(shown);
+            let text = valid.map_or_else(|_| String::from_utf8_lossy(shown), Into::into);
+            excerpt.undecodable |= valid.is_err() || (transcoded && text.contains('\u{fffd}'));
             room -= text.len();
             excerpt.lines.push(text.into_owned());
             if excerpt.next.is_some() {
@@ -160,6 +160,9 @@ impl ReadFile {
 
 /// The start of `line` that takes at most `room` bytes once decoded.
 fn fitting(line: &[u8], room: usize) -> &[u8] {
+    if line.len() * '\u{fffd}'.len_utf8() <= room {
+        return line;
+    }
     let (mut end, mut room) = (0, room);
     for chunk in line.utf8_chunks() {
         let replacement = if chunk.invalid().is_empty() { 0 } else { '\u{fffd}'.len_utf8() };

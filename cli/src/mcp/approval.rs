@@ -162,7 +162,8 @@ impl Server {
             Ok(decision) => decision,
             Err(why) => return Err(self.conversation.unanswered(question, why).await),
         };
-        match self.run(context, |it| async move { it.answer(question, [decision]).await }).await {
+        let asked = question.clone();
+        match self.run(context, |it| async move { it.answer(&asked, [decision]).await }).await {
             Err(error) => Err(self
                 .conversation
                 .unanswered(question, &format!("the answer was not used ({error})"))

@@ -3,7 +3,7 @@
 use std::{pin::pin, time::Duration};
 
 use leashfs::{
-    Call, Result,
+    Call, Result, on_one_thread,
     tools::{Agent, Conversation, Offer, Outcome, ToolCall, ToolResult, Turn},
 };
 use rmcp::{
@@ -48,13 +48,14 @@ impl Server {
 
     /// Does some work in its turn. If the client cancels, the work stops at its next check: to
     /// drop it instead could leave a search running, or a resume half recorded.
-    pub async fn run<F: Future<Output = Result<Turn>>>(
+    pub async fn run<F: Future<Output = Result<Turn>> + Send + 'static>(
         &self,
         context: &Context,
         work: impl FnOnce(Conversation) -> F,
     ) -> Result<Turn> {
         let (_turn, call) = (self.running.acquire().await, Call::new());
-        let mut work = pin!(work(self.conversation.with_call(call.clone())));
+        let mut work =
+            pin!(on_one_thread(Box::pin(work(self.conversation.with_call(call.clone())))));
         tokio::select! {
             biased;
             () = context.ct.cancelled() => call.cancel(),
@@ -86,11 +87,14 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let call = ToolCall::new(request.name, request.arguments.unwrap_or_default().into());
         let is_known = self.known.contains(&call.name);
+        // Boxed, so that a call in the queue takes little memory.
         let turn = match request.request_state {
             None => self.run(&context, |it| async move { it.call(call).await }).await,
-            Some(ticket) => self.redeem(&ticket, &call, request.input_responses, &context).await,
+            Some(ticket) => {
+                Box::pin(self.redeem(&ticket, &call, request.input_responses, &context)).await
+            }
         };
-        let mut result = match self.see_through(turn, &context).await {
+        let mut result = match Box::pin(self.see_through(turn, &context)).await {
             Ok(Reached::Question(asks)) => return Ok(asks.into()),
             Ok(Reached::Result(result)) if is_known => content(*result),
             Ok(Reached::Result(result)) => {
