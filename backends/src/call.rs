@@ -45,6 +45,10 @@ impl Call {
         self.clone().approving(self.approved.iter().cloned().chain(more))
     }
 
+    pub(crate) fn has_deadline(&self) -> bool {
+        self.deadline.is_some()
+    }
+
     /// Stops the call at its next check. A change that has begun to land still lands whole.
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);

@@ -38,5 +38,5 @@ pub use name::{fold, printable};
 pub use ops::Operations;
 pub use path::VPath;
 pub use state::State;
-pub use threads::{on_one_thread, unblock};
+pub use threads::{Wait, on_one_thread, unblock};
 pub use walk::{Found, IGNORE_FILE, List, Visitor, Want, walk_by_listing};

@@ -125,7 +125,9 @@ impl Folder {
     /// Lists a handle that has not been listed yet. Never inlined, to keep its buffer out of recursive callers.
     #[inline(never)]
     pub fn list(&self) -> io::Result<Listing> {
-        let mut listing = Listing::default();
+        // Room for most directories: growing would cost more than their names do.
+        let mut listing =
+            Listing { names: Vec::with_capacity(768), entries: Vec::with_capacity(40) };
         #[cfg(target_os = "linux")]
         if !self.portable {
             let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];

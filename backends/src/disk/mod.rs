@@ -23,7 +23,7 @@ use cap_std::{ambient_authority, fs::Dir};
 use self::folder::Folder;
 use crate::{
     Call, Change, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Result, VPath,
-    Visitor, rename_by_copying,
+    Visitor, Wait, rename_by_copying,
 };
 
 /// A folder on the host, shown as `/`. Nothing outside it can be reached, and replies never show
@@ -84,12 +84,13 @@ impl Disk {
     /// Does `work` off the async threads.
     async fn run<T: Send + 'static>(
         &self,
+        wait: Wait,
         call: &Call,
         path: &VPath,
         work: impl FnOnce(&Root, &Call, &VPath) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (root, call, at) = (self.root.clone(), call.clone(), path.clone());
-        let done = crate::unblock(move || work(&root, &call, &at)).await;
+        let done = wait.unblock(move || work(&root, &call, &at)).await;
         done.map_err(|error| error.or_at(path))
     }
 }
@@ -104,11 +105,14 @@ fn unmountable(folder: &Path, error: &io::Error) -> Error {
 #[async_trait]
 impl Filesystem for Disk {
     async fn stat(&self, call: &Call, path: &VPath) -> Result<Metadata> {
-        self.run(call, path, |root, call, path| Ok(root.locate(call, path)?.entry()?.1)).await
+        self.run(Wait::Brief, call, path, |root, call, path| {
+            Ok(root.locate(call, path)?.entry()?.1)
+        })
+        .await
     }
 
     async fn open(&self, call: &Call, path: &VPath) -> Result<File> {
-        self.run(call, path, |root, call, path| {
+        self.run(Wait::Brief, call, path, |root, call, path| {
             let (file, metadata) = root.locate(call, path)?.open_file()?;
             Ok(File { size: metadata.len(), source: Box::new(file) })
         })
@@ -116,7 +120,9 @@ impl Filesystem for Disk {
     }
 
     async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()> {
-        self.run(call, path, move |root, call, path| {
+        // Every search has a deadline.
+        let wait = if call.has_deadline() { Wait::Long } else { Wait::Brief };
+        self.run(wait, call, path, move |root, call, path| {
             let folder = root.locate(call, path)?.open(Kind::Directory, Folder::child)?;
             if visitor.begin() { walk::walk(call, &folder, &*visitor) } else { Ok(()) }
         })
@@ -125,7 +131,7 @@ impl Filesystem for Disk {
 
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
         let turn = self.turn.lock_arc().await;
-        let unfinished = self.run(call, path, move |root, call, path| {
+        let unfinished = self.run(Wait::Long, call, path, move |root, call, path| {
             let _turn = turn;
             let (place, _locks) = root.locate_locked(call, path)?;
             match change {

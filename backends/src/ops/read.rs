@@ -5,7 +5,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Serialize;
 
 use super::text::{self, Checked, Encoding};
-use crate::{Call, Error, ErrorKind, Event, File, Filesystem, Result, VPath};
+use crate::{Call, Error, ErrorKind, Event, File, Filesystem, Result, VPath, Wait};
 
 /// What a line costs against the budget besides its text, so that a reply has room to number it.
 const LINE_COST: usize = 12;
@@ -93,7 +93,8 @@ impl ReadFile {
         }
         let (file, read, call) =
             (super::open(fs, call, &self.path).await?, self.clone(), call.clone());
-        crate::unblock(move || read.content(file, &call))
+        Wait::for_reading(file.size)
+            .unblock(move || read.content(file, &call))
             .await
             .map_err(|error| error.at(&self.path))
     }
