@@ -160,8 +160,10 @@ impl Agent {
         Self(self.0.without_gates())
     }
 
-    fn names_within(&self, call: Json<ToolCall>, places: Json<Vec<VPath>>) -> bool {
-        self.0.paths(&call.0).iter().any(|path| places.0.iter().any(|it| path.starts_with(it)))
+    fn names_within(&self, call: Json<ToolCall>, places: Vec<String>) -> PyResult<bool> {
+        let places = places.iter().map(|place| place.parse()).collect::<Result<Vec<VPath>, _>>();
+        let (places, paths) = (places.map_err(exception)?, self.0.paths(&call.0));
+        Ok(paths.iter().any(|path| places.iter().any(|place| path.starts_with(place))))
     }
 
     fn collides(&self, call: Json<ToolCall>, others: Json<Vec<ToolCall>>) -> bool {

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use leashfs::{Error, ErrorKind, tools::with_nearest_word};
+use leashfs::{Error, ErrorKind, Wait, tools::with_nearest_word};
 use pyo3::{exceptions::PyException, prelude::*, sync::PyOnceLock};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -22,6 +22,7 @@ pub struct Json<T>(pub T);
 impl<'py, T: DeserializeOwned> FromPyObject<'_, 'py> for Json<T> {
     type Error = PyErr;
 
+    // Through `json`, which refuses a value that holds itself, where a walk would overflow the stack.
     fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         static DUMPS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let invalid = |cause: String| {
@@ -48,9 +49,7 @@ impl<'py, T: Serialize> IntoPyObject<'py> for Json<T> {
     type Error = PyErr;
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let text = serde_json::to_string(&self.0).map_err(std::io::Error::from)?;
-        LOADS.import(py, "json", "loads")?.call1((text,))
+        Ok(pythonize::pythonize(py, &self.0)?)
     }
 }
 
@@ -98,9 +97,12 @@ impl Call {
         let mut signalled = Ok(());
         let outcome = py.detach(|| {
             let (mut work, waker) = (pin!(work), Waker::from(Arc::new(Unpark(thread::current()))));
-            let mut checked = Instant::now();
+            let (mut context, mut checked) = (Context::from_waker(&waker), Instant::now());
             loop {
-                if let Poll::Ready(outcome) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
+                // Longer work goes to other threads, so that this one can look for signals.
+                if let Poll::Ready(outcome) =
+                    Wait::Brief.allowed(|| work.as_mut().poll(&mut context))
+                {
                     return outcome;
                 }
                 thread::park_timeout(SIGNAL_CHECKS);

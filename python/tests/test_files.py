@@ -142,3 +142,11 @@ def test_a_forked_process_fails_rather_than_hangs(tmp_path: Path) -> None:
     list_a_folder(tmp_path)
     with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(leashfs.LeashError, match="forked"):
         pool.apply_async(list_a_folder, [tmp_path]).get(30)
+
+
+def test_a_changed_ignore_file_holds_at_once(fs: Backend) -> None:
+    for name in ("a", "b"):
+        fs.write(f"/d/{name}.txt", "")
+    for ignored, found in [("a", "b"), ("b", "a")]:
+        fs.write("/d/.gitignore", f"{ignored}.txt")
+        assert fs.glob("*.txt")["items"] == [f"/d/{found}.txt"]

@@ -1,5 +1,6 @@
 """The file tools as LangChain tools."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +29,9 @@ class FileTool(BaseTool):
         if image := result.get("image"):
             return [{"type": "image", "base64": image["base64"], "mime_type": image["media_type"]}]
         return result["content"]
+
+    # LangChain would work it out again for every call.
+    _run.__signature__ = inspect.signature(_run)  # type: ignore[attr-defined]
 
     async def _arun(self, /, **args: Any) -> Any:
         return await asynchronous(self._run)(**args)

@@ -232,3 +232,11 @@ def test_an_image_is_shown(chat: Any) -> None:
         files={"/a.png": {"content": png, "encoding": "base64"}}
     )
     assert done.state["messages"][2].content == [{"type": "image", "base64": png, "mime_type": "image/png"}]
+
+
+def test_artifacts_root_is_heeded(root: Path, chat: Any) -> None:
+    big = call("dump")
+    model = Script(big, read(f"/own/large_tool_results/{big['id']}"))
+    backend = CompositeBackend(FilesystemBackend(root), {}, artifacts_root="/own/")
+    chat(create_deep_agent(model, [dump], backend=backend, permissions=CLOSED)).start()
+    assert "row 0" in model.texts[1] and not (root / "own").exists()
