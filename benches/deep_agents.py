@@ -47,6 +47,7 @@ JOBS = [
     Job("ls, 39 entries", "ls", lambda _: {"path": "/workspace/kernel/sched"}, PATHS),
     Job("ls, 570 entries", "ls", lambda _: {"path": "/workspace/include/uapi/linux"}, PATHS),
     Job("glob `*.rs`", "glob", lambda _: {"pattern": "*.rs", "path": "/workspace"}, PATHS),
+    Job("glob `Kconfig` in `drivers`", "glob", lambda _: {"pattern": "Kconfig", "path": "/workspace/drivers"}, PATHS),
     Job("grep, rare literal", "grep", lambda _: {"pattern": "kvm_arch_vcpu_ioctl_run", "path": "/workspace"}, PATHS),
     Job("read 100 lines of 4 KB", "read_file", lambda _: {"file_path": f"{SCRATCH}/read", "limit": 100}, "a line.*"),
     Job(

@@ -4,9 +4,11 @@
 class LeashError(Exception):
     """The base of them all, and what a limit, a cancellation or the system raises."""
 
-    def __init__(self, message: str, kind: str = "io", path: str | None = None, rule: str | None = None) -> None:
+    default_kind = "io"
+
+    def __init__(self, message: str, kind: str = "", path: str | None = None, rule: str | None = None) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.kind = kind or self.default_kind
         """The stable name of the cause, such as `not_found`."""
         self.path = path
         """The path that it is about."""
@@ -17,14 +19,13 @@ class LeashError(Exception):
 class InvalidError(LeashError, ValueError):
     """A path, a pattern, an answer or another argument is malformed."""
 
+    default_kind = "invalid_argument"
+
 
 class ConfigError(InvalidError):
     """Mounts, rules or an agent can't be built as given."""
 
-    def __init__(
-        self, message: str, kind: str = "invalid_config", path: str | None = None, rule: str | None = None
-    ) -> None:
-        super().__init__(message, kind, path, rule)
+    default_kind = "invalid_config"
 
 
 class PathError(LeashError):

@@ -14,6 +14,7 @@ from langgraph.config import get_config
 
 from leashfs import _native
 from leashfs.backends import Backend, State
+from leashfs.errors import InvalidError
 
 FILES = "files"
 DIRECTORIES = "leashfs_directories"
@@ -105,6 +106,8 @@ class Keeper:
 
 
 def _entry(path: str, data: FileData) -> dict[str, Any]:
+    if not isinstance(data, Mapping) or "content" not in data:
+        raise InvalidError('each value in `files` must be a dict such as {"content": "text", "encoding": "utf-8"}')
     modified = datetime.fromisoformat(data.get("modified_at") or "1970-01-01T00:00Z").astimezone(UTC).isoformat()
     kind = "base64" if data.get("encoding") == "base64" else "text"
     return {kind: {"path": path, "modified": modified, "content": file_data_to_string(data)}}

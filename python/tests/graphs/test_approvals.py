@@ -196,3 +196,10 @@ def test_our_other_tools_are_no_way_round_a_gate(root: Path, chat: Any) -> None:
     moving = call("move", source="/other.txt", destination="/moved")
     paused = chat(guarded(root, Script([*heirs, moving]), permissions=[], interrupt_on=gates)).start()
     assert [it["name"] for it in paused.requests] == ["multi_edit", "copy", "move"]
+
+
+def test_state_files_pause_too_and_keep_their_empty_directories(chat: Any) -> None:
+    model = Script(write("/d/a"), call("move", source="/d", destination="/e"), call("mkdir", path="/z"), call("ls"))
+    graph = create_deep_agent(model, permissions=[Rule.interrupt(["write"], ["/**"])], checkpointer=InMemorySaver())
+    assert chat(graph).start().resume(APPROVE).resume(APPROVE).resume(APPROVE).files == {"/e/a": "new\n"}
+    assert model.texts[-1] == "/e/\n/z/"

@@ -240,3 +240,8 @@ def test_artifacts_root_is_heeded(root: Path, chat: Any) -> None:
     backend = CompositeBackend(FilesystemBackend(root), {}, artifacts_root="/own/")
     chat(create_deep_agent(model, [dump], backend=backend, permissions=CLOSED)).start()
     assert "row 0" in model.texts[1] and not (root / "own").exists()
+
+
+def test_malformed_state_files_are_named_as_the_cause(chat: Any) -> None:
+    chat(create_deep_agent(model := Script(read("/a")))).start(files={"/a": "text"})
+    assert "each value in `files` must be a dict" in model.texts[0]
