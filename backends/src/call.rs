@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, Guarded, Result, VPath, limits};
 #[derive(Debug, Clone, Default)]
 pub struct Call {
     cancelled: Arc<AtomicBool>,
+    /// The call that this one is a branch of.
+    trunk: Option<Arc<Self>>,
     deadline: Option<Instant>,
     approved: Arc<BTreeSet<VPath>>,
     /// Where the filesystem being called is mounted. `approved` and `hops` start above it.
@@ -49,6 +51,11 @@ impl Call {
         self.deadline.is_some()
     }
 
+    /// A call that ends with this one, and can also be cancelled alone.
+    pub(crate) fn branch(&self) -> Self {
+        Self { cancelled: Arc::default(), trunk: Some(self.clone().into()), ..self.clone() }
+    }
+
     /// Stops the call at its next check. A change that has begun to land still lands whole.
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
@@ -64,7 +71,7 @@ impl Call {
                 "the call ran out of time; narrow it and try again",
             ))
         } else {
-            Ok(())
+            self.trunk.as_deref().map_or(Ok(()), Self::check)
         }
     }
 

@@ -2,7 +2,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{VPath, limits};
+use crate::{Scope, VPath, limits};
 
 /// The result of anything in leashfs that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -65,6 +65,9 @@ pub struct Guarded {
     pub path: VPath,
     /// The rule that asks for the approval.
     pub rule: String,
+    /// The scopes that ask for it. None if a path rule does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<Scope>,
 }
 
 /// A link that a primitive met.
@@ -158,6 +161,11 @@ impl Error {
             "is or holds the root of a mount, which has to stay; name the entries inside",
         )
         .at(path)
+    }
+
+    /// The default mount is no sandbox.
+    pub fn cannot_execute() -> Self {
+        Self::new(ErrorKind::Denied, "commands can't be run here; use the file tools")
     }
 
     /// Refuses a file that is too large to hold in memory.

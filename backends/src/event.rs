@@ -24,7 +24,7 @@ pub enum Moment<'a> {
     Done,
     /// It failed, was refused, or waits for a person.
     Failed(&'a Error),
-    /// A person made this decision on it: `approve`, `edit`, `reject` or `respond`.
+    /// A person made this decision on it: `approve`, `always`, `edit`, `reject` or `respond`.
     Decided(&'a str),
 }
 

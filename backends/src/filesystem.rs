@@ -9,7 +9,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Change, Error, Event, Moment, Result, VPath, Visitor};
+use crate::{Call, Change, Command, Error, Event, Executed, Moment, Result, VPath, Visitor};
 
 /// The primitives that backends, composites and guards share, so that they nest.
 /// [`Operations`](crate::Operations) builds ls, read, grep, edit, move and the rest on them.
@@ -38,6 +38,11 @@ pub trait Filesystem: Send + Sync {
 
     /// Makes one change at `path`.
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()>;
+
+    /// Runs a command in the default mount, if that [`executes`](Mount::executes).
+    async fn execute(&self, _call: &Call, _command: Command) -> Result<Executed> {
+        Err(Error::cannot_execute())
+    }
 
     /// Hears of an operation before and after it runs, and may refuse it. A backend need not
     /// listen. A wrapper passes it on, so that the hooks of the guards below run.
@@ -68,6 +73,10 @@ impl<T: Filesystem + ?Sized> Filesystem for Arc<T> {
 
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
         (**self).apply(call, path, change).await
+    }
+
+    async fn execute(&self, call: &Call, command: Command) -> Result<Executed> {
+        (**self).execute(call, command).await
     }
 
     async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {

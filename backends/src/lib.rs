@@ -1,5 +1,5 @@
 //! The core of leashfs: paths, patterns, the [`Filesystem`] trait, the [operations](ops) written
-//! on it, and the [`State`] and [`Disk`] backends.
+//! on it, and the [`State`], [`Disk`] and [`Sandbox`] backends.
 //!
 //! Most programs depend on the `leashfs` crate, which re-exports this one.
 
@@ -7,19 +7,24 @@ mod arrival;
 mod call;
 mod carry;
 mod change;
+mod command;
 pub mod conformance;
 pub mod diff;
 mod disk;
 mod error;
 mod event;
 mod filesystem;
+mod host;
 pub mod limits;
 mod name;
 pub mod ops;
 mod path;
 pub mod pattern;
 mod pool;
+mod sandbox;
+mod scope;
 mod state;
+mod suggest;
 mod threads;
 mod walk;
 
@@ -29,14 +34,19 @@ pub use bytes::Bytes;
 pub use call::Call;
 pub use carry::rename_by_copying;
 pub use change::{Affected, Before, Change, Check, Put, Version};
+pub use command::{Command, Executed, Mask};
 pub use disk::Disk;
 pub use error::{Error, ErrorKind, Guarded, Link, Result};
 pub use event::{Event, Moment};
 pub use filesystem::{File, Filesystem, Kind, Metadata, Mount, Source};
+pub use host::real_path;
 pub use jiff::Timestamp;
-pub use name::{fold, printable};
+pub use name::{CONFIG_FILE, SETTINGS_FOLDER, fold, printable};
 pub use ops::Operations;
 pub use path::VPath;
+pub use sandbox::Sandbox;
+pub use scope::Scope;
 pub use state::State;
+pub use suggest::with_nearest_word;
 pub use threads::{Wait, on_one_thread, unblock};
 pub use walk::{Found, IGNORE_FILE, List, Visitor, Want, walk_by_listing};

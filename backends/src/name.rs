@@ -8,6 +8,11 @@ use unicode_normalization::UnicodeNormalization;
 /// How the names of leashfs's temporary entries start.
 pub(crate) const TEMPORARY_PREFIX: &str = ".leashfs-tmp-";
 
+/// The name of the configuration that the command line finds by itself.
+pub const CONFIG_FILE: &str = "leashfs.toml";
+/// The name of the folder that holds Deep Code's settings.
+pub const SETTINGS_FOLDER: &str = ".deepcode";
+
 /// Gives one spelling to all letter cases and Unicode forms of `text`.
 ///
 /// ```

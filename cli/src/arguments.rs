@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use leashfs::{Access, ops::GrepMode, tools::with_nearest_word};
+use leashfs::{Access, Scope, ops::GrepMode, tools::with_nearest_word};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// The filesystem that you hand to an AI agent: mounts behind rules that hold.
@@ -60,6 +60,8 @@ pub enum Command {
     Copy(Transfer),
     /// Move or rename a file, a link or a directory
     Move(Transfer),
+    /// Run a shell command in the sandbox that is mounted at /
+    Execute(Execute),
     /// Make one tool call, and print what the model would get
     Call {
         /// One of those that `leashfs tools` prints, such as read_file
@@ -206,6 +208,17 @@ pub struct Transfer {
     /// Let a file replace a file
     #[arg(long)]
     overwrite: bool,
+}
+
+#[derive(Args, Serialize)]
+pub struct Execute {
+    command: String,
+    /// When to end it [default: 120]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u64>,
+    /// What it does, such as write-in-cwd,network [default: unknown]
+    #[arg(short, long, value_name = "SCOPES", value_delimiter = ',', value_parser = word::<Scope>)]
+    side_effects: Vec<Scope>,
 }
 
 fn word<T: DeserializeOwned>(text: &str) -> Result<T, String> {

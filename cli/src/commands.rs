@@ -34,6 +34,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> 
         Command::Grep(grep) => ("grep", json!(grep)),
         Command::Edit(edit) => ("edit_file", json!(edit)),
         Command::Delete(delete) => ("delete", json!(delete)),
+        Command::Execute(execute) => ("execute", json!(execute)),
         Command::Mkdir { path } => ("mkdir", json!({"path": path})),
         Command::Copy(transfer) => ("copy", json!(transfer)),
         Command::Move(transfer) => ("move", json!(transfer)),

@@ -17,7 +17,7 @@ use leashfs::{
 use serde::Serialize;
 use serde_json::json;
 
-use crate::Status;
+use crate::{Status, prompt};
 
 const PATH: Style = AnsiColor::Magenta.on_default();
 const DIRECTORY: Style = AnsiColor::Blue.on_default().bold();
@@ -69,11 +69,11 @@ impl Console {
                     .report(&json!({"text": result.content, "result": outcome}), &result.content),
             };
         }
-        if results.iter().any(|result| result.error.is_some()) {
-            Status::Failed
-        } else {
-            Status::Done
-        }
+        let has_failed = |result: &ToolResult| match &result.outcome {
+            Some(Outcome::Executed(it)) if audience == Audience::Person => it.exit_code != Some(0),
+            _ => result.error.is_some(),
+        };
+        if results.iter().any(has_failed) { Status::Failed } else { Status::Done }
     }
 
     /// The guarded paths go to standard error, because standard output may go to a model.
@@ -85,10 +85,12 @@ impl Console {
         if !self.wants_json {
             for request in &interrupt.action_requests {
                 self.aside(NOTICE, &request.description);
-                request
-                    .guarded
-                    .iter()
-                    .for_each(|path| self.aside(NOTICE, &format!("  touches {path}")));
+                for path in prompt::touched(request) {
+                    self.aside(NOTICE, &format!("  touches {path}"));
+                }
+                if let Some(notice) = prompt::about_always(request) {
+                    self.aside(NOTICE, &notice);
+                }
             }
             self.aside(
                 NOTICE,
@@ -108,7 +110,11 @@ impl Console {
         outcome.rows().for_each(|row| self.row(row));
         let is_the_result = !matches!(
             outcome,
-            Outcome::Listed(_) | Outcome::Read(_) | Outcome::Found(_) | Outcome::Matched(_)
+            Outcome::Listed(_)
+                | Outcome::Read(_)
+                | Outcome::Found(_)
+                | Outcome::Matched(_)
+                | Outcome::Executed(_)
         );
         for notice in outcome.notices() {
             if is_the_result { self.text(&notice) } else { self.aside(NOTICE, &notice) }
@@ -172,7 +178,7 @@ impl Console {
             Row::Entry(entry) if entry.metadata.kind == Kind::Directory => {
                 self.line(format_args!("{}", Painted(DIRECTORY, row)))
             }
-            Row::Diff(line) => self.text(line),
+            Row::Text(line) => self.text(line),
             Row::Entry(_) => self.line(format_args!("{row}")),
             Row::Path(path) => self.line(format_args!("{}", Painted(PATH, path))),
             Row::Count(path, count) => {

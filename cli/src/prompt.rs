@@ -10,9 +10,10 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 use leashfs::{
-    printable,
+    VPath, printable,
     tools::{
-        ActionRequest, Answer, Checkpoint, Decision, DecisionKind, Interrupt, Status, ToolCall,
+        ActionRequest, Always, Answer, Checkpoint, Decision, DecisionKind, Interrupt, Status,
+        ToolCall,
     },
 };
 
@@ -51,7 +52,11 @@ impl Keyboard {
         request: &ActionRequest,
         allowed: &[DecisionKind],
     ) -> io::Result<Option<Decision>> {
-        let menu: Vec<_> = allowed.iter().map(|&kind| choice(kind).0).collect();
+        let mut menu: Vec<_> = allowed.iter().map(|&kind| choice(kind).0).collect();
+        let offers_always = request.always == Some(Always::Offered);
+        if offers_always {
+            menu.insert(1, "approve and al[w]ays allow");
+        }
         loop {
             let Some(typed) = self.line(&format!("{}, or [l]ater?", menu.join(", ")))? else {
                 return Ok(None);
@@ -60,6 +65,9 @@ impl Keyboard {
             let decision =
                 match allowed.iter().find(|&&kind| choice(kind).1.contains(&typed.as_str())) {
                     None if matches!(&*typed, "l" | "later") => return Ok(None),
+                    None if offers_always && matches!(&*typed, "w" | "always") => {
+                        Some(Decision::ApproveAlways)
+                    }
                     None => continue,
                     Some(DecisionKind::Approve) => Some(Decision::Approve),
                     Some(DecisionKind::Reject) => self.line("Why (optional):")?.map(|why| {
@@ -148,7 +156,7 @@ pub fn draw(request: &ActionRequest, in_colour: bool) -> String {
     }
     match &request.preview {
         None => text.extend(
-            request.guarded.iter().map(|path| row(Style::new(), &format!("touches {path}"))),
+            touched(request).iter().map(|path| row(Style::new(), &format!("touches {path}"))),
         ),
         Some(preview) => text.extend(preview.split_terminator('\n').map(|line| {
             let colour = match line.chars().next() {
@@ -160,5 +168,18 @@ pub fn draw(request: &ActionRequest, in_colour: bool) -> String {
             row(Style::new().fg_color(colour.map(Into::into)), line)
         })),
     }
-    text
+    text + &about_always(request).map_or(String::new(), |notice| notice + "\n")
+}
+
+/// A command's approval is of its scopes, and names no path.
+pub fn touched(request: &ActionRequest) -> &[VPath] {
+    if request.name == "execute" { &[] } else { &request.guarded }
+}
+
+pub fn about_always(request: &ActionRequest) -> Option<String> {
+    let scopes = Vec::from_iter(request.scopes.iter().map(ToString::to_string)).join(", ");
+    request.always.as_ref().map(|always| match always {
+        Always::Offered => format!("\"Always\" would allow {scopes} in this project from now on."),
+        Always::NotOffered(why) => format!("\"Always\" is not offered: {}.", printable(why)),
+    })
 }

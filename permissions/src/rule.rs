@@ -1,6 +1,6 @@
 use std::{fmt, ops::Range};
 
-use leashfs_backends::{Error, ErrorKind, Result, pattern::Pattern};
+use leashfs_backends::{Error, ErrorKind, Guarded, Result, Scope, VPath, pattern::Pattern};
 use serde::{Deserialize, Serialize};
 
 /// What a rule is about.
@@ -45,6 +45,8 @@ pub struct Rule {
     mode: Mode,
     pub(crate) name: String,
     origin: Option<Origin>,
+    /// The scope that it stands for, if it is no path rule of the user's.
+    pub(crate) scope: Option<Scope>,
 }
 
 /// Where a rule was written. It is for people: no reply to an agent shows it.
@@ -85,7 +87,7 @@ impl Rule {
         } else if paths.is_empty() {
             empty("a rule has no paths, so it would do nothing; /** matches everything")
         } else {
-            Ok(Self { operations, paths, mode, name: "a rule".into(), origin: None })
+            Ok(Self { operations, paths, mode, name: "a rule".into(), origin: None, scope: None })
         }
     }
 
@@ -121,7 +123,17 @@ impl Rule {
             mode: Mode::Deny,
             name,
             origin: None,
+            scope: None,
         }
+    }
+
+    pub(crate) fn denying_all(name: String) -> Self {
+        Self { name, ..Self::for_own_file(&Operation::ALL, Pattern::everything()) }
+    }
+
+    /// `path`, as waiting for the approval that this rule asks for.
+    pub fn guarding(&self, path: VPath) -> Guarded {
+        Guarded { path, rule: self.name.clone(), scopes: self.scope.into_iter().collect() }
     }
 
     /// Notes where the rule was written.

@@ -20,7 +20,10 @@ use self::{
     source::Source,
     tables::{Backend, Gates, MountTable, Tables},
 };
-use crate::{Composite, Disk, Filesystem, Guard, GuardBuilder, Policy, Result, State, tools::Gate};
+use crate::{
+    Composite, Disk, Filesystem, Guard, GuardBuilder, Policy, Result, Sandbox, Scopes, State,
+    tools::Gate,
+};
 
 /// Mounts and rules, as a `leashfs.toml` gives them.
 ///
@@ -38,6 +41,7 @@ pub struct Config {
     gates: Gates,
     subagents: Vec<Subagent>,
     audit: Option<PathBuf>,
+    scopes: Option<Scopes>,
     /// The file, or the folder under the starter rules. Each has paused calls of its own.
     identity: PathBuf,
     allows_holes: bool,
@@ -48,7 +52,7 @@ pub struct Config {
 
 impl Config {
     /// The name that [`discover`](Self::discover) looks for.
-    pub const FILE_NAME: &str = "leashfs.toml";
+    pub const FILE_NAME: &str = crate::CONFIG_FILE;
 
     /// A configuration that mounts its own folder at `/`, hides common secret files and keeps `.git` read-only.
     pub const STARTER: &str = include_str!("starter.toml");
@@ -64,6 +68,8 @@ impl Config {
         let file = folder.as_ref().join(Self::FILE_NAME);
         match file.symlink_metadata() {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            // A sandbox keeps the name with an empty directory while a command runs.
+            Ok(found) if found.is_dir() => Ok(None),
             _ => Self::from_file(&file, true).map(Some),
         }
     }
@@ -95,6 +101,10 @@ impl Config {
             .audit
             .map(|audit| audit_log(&audit.path, &source, &folder, confined))
             .transpose()?;
+        config.scopes = tables
+            .deepcode
+            .map(|it| scopes(&it.project, &source, &folder, confined))
+            .transpose()?;
         config.own_files.push(std::path::absolute(file)?);
         Ok(config)
     }
@@ -112,6 +122,7 @@ impl Config {
             gates: tables.interrupt_on.clone(),
             subagents: Subagent::all(source, tables)?,
             audit: None,
+            scopes: None,
             identity,
             allows_holes: tables.allow_holes,
             source: Arc::new(source.clone()),
@@ -141,6 +152,7 @@ impl Config {
         let builder = Guard::builder(self.mounts.clone()).policy(self.policy.clone());
         let builder = if self.allows_holes { builder.allow_holes() } else { builder };
         let builder = self.audit.iter().fold(builder, GuardBuilder::audit);
+        let builder = self.scopes.iter().cloned().fold(builder, GuardBuilder::scopes);
         let builder = agents::state_folder().into_iter().fold(builder, GuardBuilder::conceal);
         self.own_files.iter().fold(builder, |builder, file| builder.protect(file))
     }
@@ -169,6 +181,19 @@ fn audit_log(
     Ok(parent.join(name))
 }
 
+fn scopes(
+    project: &Spanned<PathBuf>,
+    source: &Source,
+    folder: &Path,
+    confined: bool,
+) -> Result<Scopes> {
+    let given = folder.join(project.get_ref());
+    if confined && !crate::real_path(&given).starts_with(folder.canonicalize()?) {
+        return Err(source.error(project.span(), UNTRUSTED));
+    }
+    Scopes::new(given).map_err(|error| source.error(project.span(), error))
+}
+
 fn mount(
     mounts: Composite,
     table: &Spanned<MountTable>,
@@ -184,9 +209,12 @@ fn mount(
                 quota.as_ref().map_or(State::DEFAULT_QUOTA, |quota| *quota.get_ref()),
             ),
         ),
-        (Backend::Disk, Some(root), None) => {
-            let disk = Disk::new(folder.join(root.get_ref()))
-                .map_err(|error| source.error(root.span(), error))?;
+        (Backend::Disk | Backend::Sandbox, Some(root), None) => {
+            let opened: Result<Arc<dyn Filesystem>> = match (backend, folder.join(root.get_ref())) {
+                (Backend::Sandbox, root) => Sandbox::new(root).map(|it| Arc::new(it) as _),
+                (_, root) => Disk::new(root).map(|it| Arc::new(it) as _),
+            };
+            let disk = opened.map_err(|error| source.error(root.span(), error))?;
             let (own, hosts) =
                 (folder.canonicalize()?, disk.mounts().into_iter().filter_map(|mount| mount.host));
             if confined && hosts.into_iter().any(|host| !host.starts_with(&own)) {
@@ -199,13 +227,13 @@ fn mount(
                 source.error(root.span(), "a state mount lives in memory, and has no `root`")
             );
         }
-        (Backend::Disk, _, Some(quota)) => {
+        (_, _, Some(quota)) => {
             return Err(source.error(quota.span(), "only a state mount has a `quota`"));
         }
-        (Backend::Disk, None, _) => {
+        (_, None, _) => {
             return Err(source.error(
                 table.span(),
-                "a disk mount needs `root`, its folder relative to this file",
+                "a disk or sandbox mount needs `root`, its folder relative to this file",
             ));
         }
     };

@@ -25,6 +25,7 @@ pub(super) struct Tables {
     #[serde(default)]
     pub agent: BTreeMap<String, AgentTable>,
     pub audit: Option<AuditTable>,
+    pub deepcode: Option<DeepCodeTable>,
 }
 
 pub(super) type Gates = BTreeMap<Spanned<String>, Gate>;
@@ -45,6 +46,12 @@ pub(super) struct AuditTable {
 }
 
 #[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [deepcode] table with a `project`")]
+pub(super) struct DeepCodeTable {
+    pub project: Spanned<PathBuf>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [[mount]] table")]
 pub(super) struct MountTable {
     pub path: Spanned<String>,
@@ -58,6 +65,7 @@ pub(super) struct MountTable {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Backend {
     Disk,
+    Sandbox,
     State,
 }
 

@@ -34,8 +34,6 @@ pub fn on_each(files: &[&str], case: impl Fn(Fs)) {
 
 /// A backend with one part swapped.
 pub enum Odd {
-    /// It says that it executes commands.
-    Sandbox(Fs),
     /// Its walks fail.
     Down(Fs),
     /// Its open files go through this.
@@ -44,7 +42,7 @@ pub enum Odd {
 
 impl Odd {
     fn inner(&self) -> &Fs {
-        let (Self::Sandbox(fs) | Self::Down(fs) | Self::Watched(fs, _)) = self;
+        let (Self::Down(fs) | Self::Watched(fs, _)) = self;
         fs
     }
 }
@@ -72,7 +70,6 @@ impl Filesystem for Odd {
     }
 
     fn mounts(&self) -> Vec<Mount> {
-        let executes = matches!(self, Self::Sandbox(_));
-        self.inner().mounts().into_iter().map(|mount| Mount { executes, ..mount }).collect()
+        self.inner().mounts()
     }
 }

@@ -13,6 +13,7 @@ mod moves;
 mod own_files;
 mod rules;
 mod sandbox;
+mod scopes;
 mod state;
 #[allow(dead_code, reason = "the fault tests use the rest")]
 mod support;

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use leashfs::{Composite, ErrorKind, Filesystem, Guard, Policy, Rule, State};
+use leashfs::{Composite, ErrorKind, Filesystem, Guard, Policy, Rule, Sandbox, State};
 
-use crate::{
-    backends::{Fs, Odd},
-    support::*,
-};
+use crate::{backends::Fs, support::*};
 
-fn sandbox() -> Odd {
-    Odd::Sandbox(Arc::new(State::new()))
+/// No test here runs a command or changes a file, so any folder will do.
+fn sandbox() -> Sandbox {
+    Sandbox::new(env!("CARGO_MANIFEST_DIR")).unwrap()
 }
 
 fn with_memories(default: impl Filesystem + 'static) -> Composite {
@@ -47,7 +45,7 @@ fn no_silent_gaps_every_pattern_must_lie_under_a_route_at_any_depth() {
 #[test]
 fn a_route_that_the_shell_reaches_too_will_not_do() {
     let host = Host::with(&["memories/k"]);
-    let shell = Composite::new().mount("/", Odd::Sandbox(Arc::new(host.disk("")))).unwrap();
+    let shell = Composite::new().mount("/", Sandbox::new(host.at("")).unwrap()).unwrap();
     assert!(refusal(shell.clone().mount("/m", sandbox()).unwrap(), "/m/k").is_some());
     assert!(refusal(shell.mount("/m", host.disk("memories")).unwrap(), "/m/k").is_some());
 }

@@ -2,7 +2,7 @@
 #![allow(rustdoc::broken_intra_doc_links, reason = "the brackets are glob syntax")]
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use leashfs_backends::ops::GrepMode;
+use leashfs_backends::{Scope, ops::GrepMode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -164,6 +164,20 @@ pub(crate) struct Grep {
     pub context: Option<usize>,
     /// Also search what .gitignore names. Default: false.
     pub include_ignored: Option<bool>,
+}
+
+/// Run a shell command in a sandbox, and get its output and exit status. It starts in the folder that the file tools show as /, so use relative paths. Other mounts are out of its reach. Nothing that it starts outlives it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Execute {
+    /// The command, for bash.
+    pub command: String,
+    /// Seconds after which it is ended. Default: 120.
+    #[schemars(range(min = 1, max = leashfs_backends::limits::COMMAND_TIME.as_secs()))]
+    pub timeout: Option<u64>,
+    /// All that the command does. Without write-in-cwd or delete-in-cwd the folder is read-only, also for git; without network there is none. If this is left out, a person must approve the command.
+    #[schemars(with = "Option<Vec<String>>", extend("items" = {"type": "string", "enum": Scope::ALL}))]
+    pub side_effects: Option<Vec<Scope>>,
 }
 
 /// The `content` of `write_file`. A model sends a string; a program can send any bytes as `{"base64": "…"}`.

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use leashfs_backends::{Call, Error, ErrorKind, Event, Filesystem, Moment, Result, async_trait};
+use leashfs_backends::{
+    Call, Error, ErrorKind, Event, Filesystem, Moment, Result, Scope, async_trait,
+};
 use serde_json::Value;
 
 use crate::{
@@ -19,6 +21,12 @@ pub trait Tool: Send + Sync {
     /// What to offer the model. A tool takes the place of an earlier one of the same name.
     fn definition(&self) -> Definition;
 
+    /// What a call with these arguments does, such as [`Scope::Network`]. An [`Agent`](crate::Agent)
+    /// refuses it or asks a person, as its [scopes](leashfs_permissions::Scopes) say. None by default.
+    fn scopes(&self, _arguments: &Value) -> Vec<Scope> {
+        Vec::new()
+    }
+
     /// Does the work, and returns the text for the model. `fs` is behind the agent's rules.
     async fn run(&self, arguments: &Value, fs: &dyn Filesystem, call: &Call) -> Result<String>;
 }
@@ -29,6 +37,7 @@ pub(crate) struct Catalog {
     budget: usize,
     pub memory: Memory,
     pub shows_images: bool,
+    executes: bool,
 }
 
 impl Catalog {
@@ -38,7 +47,13 @@ impl Catalog {
             budget: Toolbox::DEFAULT_BUDGET,
             memory: Memory::new(),
             shows_images: false,
+            executes: false,
         }
+    }
+
+    /// Offers `execute` if `fs` can.
+    pub fn fit(&mut self, fs: &dyn Filesystem) {
+        self.executes = fs.mounts().iter().any(|mount| mount.path.is_root() && mount.executes);
     }
 
     pub fn set_budget(&mut self, bytes: usize) {
@@ -56,7 +71,9 @@ impl Catalog {
     }
 
     pub fn definitions(&self) -> Vec<Definition> {
-        let file_tools = FILE_TOOLS.iter().filter(|tool| self.registered(tool.name).is_none());
+        let file_tools = FILE_TOOLS.iter().filter(|tool| {
+            self.registered(tool.name).is_none() && (self.executes || tool.name != "execute")
+        });
         file_tools
             .map(|tool| (tool.define)(tool.name))
             .chain(self.registered.iter().map(|(_, tool)| tool.definition()))

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use leashfs_backends::{
-    Call, Change, Error, ErrorKind, Event, File, Filesystem, Metadata, Moment, Mount, Result,
-    VPath, Visitor, async_trait,
+    Call, Change, Command, Error, ErrorKind, Event, Executed, File, Filesystem, Metadata, Moment,
+    Mount, Result, VPath, Visitor, async_trait,
     ops::{Content, ReadBytes, ReadFile},
 };
 use serde::Serialize;
@@ -90,6 +90,10 @@ impl Filesystem for Unheard<'_> {
 
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
         self.0.apply(call, path, change).await
+    }
+
+    async fn execute(&self, call: &Call, command: Command) -> Result<Executed> {
+        self.0.execute(call, command).await
     }
 
     async fn notify(&self, _: &Event, _: Moment<'_>) -> Result<()> {

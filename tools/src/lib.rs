@@ -12,19 +12,18 @@ mod memory;
 mod offer;
 mod reply;
 mod request;
-mod suggest;
 mod toolbox;
 
 pub use agent::{
-    ActionRequest, Agent, AgentBuilder, Answer, Checkpoint, Checkpointer, Conversation, Decision,
-    DecisionKind, Gate, Interrupt, InterruptOn, Plan, Progress, Question, ReviewConfig, Status,
-    ToolCall, ToolResult, Turn,
+    ActionRequest, Agent, AgentBuilder, Always, Answer, Checkpoint, Checkpointer, Conversation,
+    Decision, DecisionKind, Gate, Interrupt, InterruptOn, Plan, Progress, Question, ReviewConfig,
+    Status, ToolCall, ToolResult, Turn,
 };
 pub use arguments::Payload;
 pub use catalog::Tool;
 pub use definition::Definition;
 pub use image::Image;
+pub use leashfs_backends::with_nearest_word;
 pub use offer::{Impact, Offer};
 pub use reply::{Outcome, Reply, Row};
-pub use suggest::with_nearest_word;
 pub use toolbox::Toolbox;

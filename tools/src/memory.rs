@@ -3,8 +3,9 @@
 use std::sync::{Arc, mpsc};
 
 use leashfs_backends::{
-    Bytes, Call, Change, Error, ErrorKind, Event, File, Filesystem, Metadata, Moment, Mount,
-    Operations, Put, Result, State, VPath, Version, Visitor, Wait, async_trait, ops::WriteFile,
+    Bytes, Call, Change, Command, Error, ErrorKind, Event, Executed, File, Filesystem, Metadata,
+    Moment, Mount, Operations, Put, Result, State, VPath, Version, Visitor, Wait, async_trait,
+    ops::WriteFile,
 };
 use serde::{Deserialize, Serialize};
 
@@ -158,6 +159,10 @@ impl Filesystem for Remembering<'_> {
         self.fs.apply(call, path, change).await?;
         self.memory.note(&replaced, None).await;
         Ok(())
+    }
+
+    async fn execute(&self, call: &Call, command: Command) -> Result<Executed> {
+        self.fs.execute(call, command).await
     }
 
     async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use leashfs_backends::{
-    Kind, Metadata, VPath,
+    Executed, Kind, Metadata, VPath,
     ops::{
         Content, Copied, Deleted, Edited, Entry, Excerpt, FileMatches, Line, Made, Moved, Position,
         Results, Written,
@@ -42,6 +42,8 @@ pub enum Outcome {
     Copied(Copied),
     /// Of `move`.
     Moved(Moved),
+    /// Of `execute`.
+    Executed(Executed),
     /// Of `glob`.
     Found(Results<VPath>),
     /// Of `grep`.
@@ -74,8 +76,8 @@ pub enum Row<'a> {
     Match(&'a VPath, &'a Line),
     /// A line of the file that was read, and its number.
     Line(u64, &'a str),
-    /// A line of a diff.
-    Diff(&'a str),
+    /// A line of a diff, or of a command's output.
+    Text(&'a str),
 }
 
 impl Outcome {
@@ -97,7 +99,8 @@ impl Outcome {
                     .zip(&text.lines)
                     .map(|(number, line)| Row::Line(number, line)),
             ),
-            Self::Edited(Edited { diff: Some(diff), .. }) => Box::new(diff.lines().map(Row::Diff)),
+            Self::Edited(Edited { diff: Some(diff), .. }) => Box::new(diff.lines().map(Row::Text)),
+            Self::Executed(executed) => Box::new(executed.output.lines().map(Row::Text)),
             _ => Box::new(std::iter::empty()),
         }
     }
@@ -109,6 +112,7 @@ impl Outcome {
             Self::Found(found) => shortfalls(found, "No files match."),
             Self::Matched(matched) => shortfalls(matched, "No matches."),
             Self::Text { text } => vec![text.clone()],
+            Self::Executed(executed) => ending(executed),
             Self::Read(Content::Text(text)) => extent(text),
             Self::Read(Content::Binary { media_type: "application/octet-stream", size }) => {
                 vec![format!(
@@ -155,6 +159,20 @@ impl Outcome {
 
 fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn ending(executed: &Executed) -> Vec<String> {
+    let ending = executed.exit_code.map_or(
+        "Time ran out, so the command and all that it started were ended.".into(),
+        |code| format!("Exit status {code}."),
+    );
+    let limits = [(executed.read_only, "write-in-cwd"), (executed.offline, "network")];
+    let lacked =
+        Vec::from_iter(limits.into_iter().filter_map(|(holds, scope)| holds.then_some(scope)));
+    let hint = (executed.exit_code != Some(0) && !lacked.is_empty()).then(|| {
+        format!("It ran without {}; declare what it needs in side_effects.", lacked.join(" and "))
+    });
+    [ending].into_iter().chain(hint).collect()
 }
 
 fn carried(verb: &str, source: &VPath, destination: &VPath, entries: usize) -> String {
@@ -240,7 +258,7 @@ impl fmt::Display for Row<'_> {
                 modified.iter().try_for_each(|time| write!(f, "\t{time:.0}"))
             }
             Self::Path(path) => write!(f, "{path}"),
-            Self::Diff(line) => f.write_str(line),
+            Self::Text(line) => f.write_str(line),
             Self::Count(path, count) => write!(f, "{path}:{count}"),
             Self::Match(path, Line { number, text, is_match: true }) => {
                 write!(f, "{path}:{number}:{text}")

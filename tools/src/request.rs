@@ -1,5 +1,7 @@
 //! From a tool's name and JSON to the operation that it stands for.
 
+use std::time::Duration;
+
 use leashfs_backends::{Call, Error, ErrorKind, Event, Filesystem, Result, VPath, ops};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -22,6 +24,7 @@ pub(crate) enum Request {
     Mkdir(ops::MakeDirectory),
     Copy(ops::Copy),
     Move(ops::Move),
+    Execute(ops::Execute),
 }
 
 pub(crate) struct FileTool {
@@ -51,6 +54,7 @@ pub(crate) const FILE_TOOLS: &[FileTool] = &[
     FileTool { name: "mkdir", define: Definition::of::<arguments::Mkdir>, parse: mkdir },
     FileTool { name: "copy", define: Definition::of::<arguments::Copy>, parse: copy },
     FileTool { name: "move", define: Definition::of::<arguments::Move>, parse: move_entry },
+    FileTool { name: "execute", define: Definition::of::<arguments::Execute>, parse: execute },
 ];
 
 impl Request {
@@ -67,6 +71,7 @@ impl Request {
             Self::Mkdir(mkdir) => mkdir.event(),
             Self::Copy(copy) => copy.event(),
             Self::Move(rename) => rename.event(),
+            Self::Execute(execute) => execute.event(),
         }
     }
 
@@ -111,6 +116,7 @@ impl Request {
             Self::Mkdir(mkdir) => mkdir.run(fs, call).await.map(Outcome::Made),
             Self::Copy(copy) => copy.run(fs, call).await.map(Outcome::Copied),
             Self::Move(rename) => rename.run(fs, call).await.map(Outcome::Moved),
+            Self::Execute(execute) => execute.run(fs, call).await.map(Outcome::Executed),
         }
     }
 }
@@ -177,6 +183,16 @@ fn move_entry(json: &Value, _: usize) -> Result<Request> {
     let arguments::Move { source, destination, overwrite } = parse(json)?;
     let rename = ops::Move::new(source.parse()?, destination.parse()?);
     Ok(Request::Move(ops::Move { overwrite: overwrite.unwrap_or_default(), ..rename }))
+}
+
+fn execute(json: &Value, budget: usize) -> Result<Request> {
+    let arguments::Execute { command, timeout, side_effects } = parse(json)?;
+    Ok(Request::Execute(ops::Execute {
+        command,
+        timeout: timeout.map_or(ops::Execute::DEFAULT_TIMEOUT, Duration::from_secs),
+        side_effects: side_effects.unwrap_or_default(),
+        max_bytes: budget / 2,
+    }))
 }
 
 fn delete(json: &Value, _: usize) -> Result<Request> {

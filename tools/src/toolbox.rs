@@ -31,7 +31,9 @@ impl Toolbox {
 
     /// The tools on `fs`.
     pub fn new(fs: impl Filesystem + 'static) -> Self {
-        Self { fs: Arc::new(fs), catalog: Catalog::new() }
+        let mut catalog = Catalog::new();
+        catalog.fit(&fs);
+        Self { fs: Arc::new(fs), catalog }
     }
 
     /// Sets the most bytes in a reply or an error. Less than 4,000 counts as 4,000.

@@ -16,7 +16,10 @@ use rustix::{
 };
 
 use super::{folder::Folder, tree};
-use crate::{Call, Error, ErrorKind, Result, limits, name::TEMPORARY_PREFIX};
+use crate::{
+    CONFIG_FILE, Call, Error, ErrorKind, Result, SETTINGS_FOLDER, fold, limits,
+    name::TEMPORARY_PREFIX,
+};
 
 /// A file being written, or a tree being purged. A leftover is thrown away.
 pub(super) static SCRATCH: LazyLock<OsString> = LazyLock::new(|| own_name(""));
@@ -56,6 +59,9 @@ impl Lock {
         }
         let lock = Self(folder);
         discard_scratch(&lock.0)?;
+        if lock.0.child(&ASIDE).is_ok_and(|aside| brings_settings(&aside, &lock.0, 0)) {
+            shelve(&lock.0, &ASIDE)?;
+        }
         restore_aside(&lock.0)?;
         Ok(lock)
     }
@@ -110,6 +116,20 @@ pub(super) fn restore_aside(folder: &Folder) -> io::Result<()> {
         shifted => shifted.and_then(|()| folder.remove_dir(&*ASIDE))?,
     }
     folder.sync()
+}
+
+/// Whether putting `aside` back would add to `folder` an entry that says what an agent may do.
+/// A command in a sandbox can forge a leftover, and would get round its masks with one.
+fn brings_settings(aside: &Folder, folder: &Folder, depth: usize) -> bool {
+    let is_settings =
+        |name: &OsStr| [CONFIG_FILE, SETTINGS_FOLDER].contains(&&*fold(&name.to_string_lossy()));
+    aside.list().is_ok_and(|listing| {
+        listing.iter().any(|(name, _)| match (aside.child(name), folder.child(name)) {
+            _ if is_settings(name) || depth > limits::PATH_DEPTH => true,
+            (Ok(from), Ok(to)) => brings_settings(&from, &to, depth + 1),
+            _ => false,
+        })
+    })
 }
 
 /// In a folder like `/tmp` anyone can take our name, and putting that back would move their files

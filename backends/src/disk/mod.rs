@@ -81,6 +81,11 @@ impl Disk {
         Ok(Self { root: Arc::new(root), turn: Arc::default() })
     }
 
+    /// The folder, with links resolved.
+    pub(crate) fn host(&self) -> &Path {
+        &self.root.canonical
+    }
+
     /// Does `work` off the async threads.
     async fn run<T: Send + 'static>(
         &self,

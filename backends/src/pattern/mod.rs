@@ -118,6 +118,11 @@ impl Pattern {
         Ok(Self { text: text.into(), alternatives })
     }
 
+    /// `/**`.
+    pub fn everything() -> Self {
+        Self { text: "/**".into(), alternatives: vec![vec![Segment::Deep]] }
+    }
+
     /// The pattern as it was written.
     pub fn as_str(&self) -> &str {
         &self.text

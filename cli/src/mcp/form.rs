@@ -2,7 +2,7 @@
 
 use leashfs::{
     Result,
-    tools::{Decision, DecisionKind, Interrupt, ToolCall},
+    tools::{Always, Decision, DecisionKind, Interrupt, ToolCall},
 };
 use rmcp::model::{ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction};
 use serde::Deserialize;
@@ -15,6 +15,8 @@ pub const UNFIT: &str = "the answer held no decision";
 #[derive(Deserialize)]
 struct Filled {
     decision: DecisionKind,
+    #[serde(default)]
+    always: bool,
     message: Option<String>,
     arguments: Option<String>,
 }
@@ -31,6 +33,10 @@ pub fn of(interrupt: &Interrupt) -> Result<ElicitRequest> {
     if allowed.contains(&&DecisionKind::Edit) {
         let help = "To edit the call: the arguments to change, as a JSON object";
         fields["arguments"] = json!({"type": "string", "title": "Arguments", "description": help});
+    }
+    if interrupt.action_requests.iter().all(|request| request.always == Some(Always::Offered)) {
+        let help = "When you approve: allow these scopes in this project from now on";
+        fields["always"] = json!({"type": "boolean", "title": "Always allow", "description": help, "default": false});
     }
     let schema = json!({"type": "object", "properties": fields, "required": ["decision"]});
     Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
@@ -51,6 +57,7 @@ pub fn decision(result: ElicitResult, interrupt: &Interrupt) -> Result<Decision,
     };
     let given = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
     match (filled.decision, given(filled.message), given(filled.arguments)) {
+        (DecisionKind::Approve, _, None) if filled.always => Ok(Decision::ApproveAlways),
         (DecisionKind::Approve, _, None) => Ok(Decision::Approve),
         (DecisionKind::Approve, ..) => Err("the answer both approved and edited the call"),
         (DecisionKind::Reject, message, _) => Ok(Decision::Reject { message }),

@@ -6,6 +6,7 @@ mod check;
 mod commands;
 mod configuration;
 mod mcp;
+mod scopes;
 mod terminal;
 
 use std::{
@@ -60,6 +61,7 @@ impl Project {
             .args(arguments)
             .current_dir(self.path(""))
             .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH"))
             .env("HOME", self.0.path().join("home"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

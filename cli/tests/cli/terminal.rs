@@ -124,3 +124,21 @@ fn content_cannot_forge_the_prompt() {
     writeln!(terminal.screen, "l").unwrap();
     assert_eq!(terminal.status(), 3);
 }
+
+#[test]
+fn the_prompt_offers_always_only_where_it_would_hold() {
+    let project = crate::scopes::scoped();
+    let mut terminal = Terminal::run(&project, &["execute", "true"]);
+    let shown = terminal.until(MENU);
+    assert!(shown.contains("not offered") && !shown.contains("al[w]ays"), "{shown}");
+    writeln!(terminal.screen, "w").unwrap();
+    terminal.answer(MENU, "no");
+    terminal.answer("Why", "");
+    assert_eq!(terminal.status(), 1);
+
+    let mut terminal = Terminal::run(&project, &["delete", "/a"]);
+    terminal.answer("al[w]ays allow", "always");
+    terminal.until("Deleted");
+    assert_eq!(terminal.status(), 0);
+    assert!(project.get(&format!("app/{}", crate::scopes::SETTINGS)).contains("delete-in-cwd"));
+}

@@ -1,12 +1,12 @@
 mod change;
 mod walk;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use leashfs_backends::{
-    Call, Change, Error, ErrorKind, Event, File, Filesystem, Kind, Metadata, Moment, Mount, Result,
-    VPath, Visitor,
+    Call, Change, Command, Error, ErrorKind, Event, Executed, File, Filesystem, Kind, Mask,
+    Metadata, Moment, Mount, Result, VPath, Visitor,
 };
 
 /// Several filesystems as one tree. A path goes to the mount with the longest prefix of whole
@@ -121,6 +121,18 @@ impl Filesystem for Composite {
 
     async fn apply(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
         self.route_change(call, path, change).await
+    }
+
+    /// Commands go to the default alone, and can't reach the folders of the other mounts.
+    async fn execute(&self, call: &Call, mut command: Command) -> Result<Executed> {
+        let default = self.routes.get(&VPath::root()).ok_or_else(Error::cannot_execute)?;
+        let (own, others): (Vec<_>, _) =
+            self.mounts().into_iter().partition(|it| it.path.is_root());
+        let is_apart =
+            |host: &PathBuf| own.iter().flat_map(|it| &it.host).all(|it| !it.starts_with(host));
+        let hosts = others.into_iter().filter_map(|mount| mount.host).filter(is_apart);
+        command.masks.extend(hosts.map(|host| Mask { host, hides: true }));
+        default.execute(call, command).await
     }
 
     async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {

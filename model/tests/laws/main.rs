@@ -5,6 +5,7 @@ mod analysis;
 mod approvals;
 mod patterns;
 mod rare;
+mod scopes;
 mod stacks;
 
 use std::env;

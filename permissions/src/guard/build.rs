@@ -5,14 +5,15 @@ use std::{path::PathBuf, sync::Arc};
 use leashfs_backends::{Error, ErrorKind, Filesystem, Mount, Result, VPath};
 
 use super::{Guard, own_files};
-use crate::{Hook, Mode, Operation, Policy, Rule, audit::AuditLog};
+use crate::{Hook, Mode, Operation, Policy, Rule, Scopes, audit::AuditLog};
 
 /// Collects what a [`Guard`] enforces. A guard converts back into one, to derive another from it.
 #[derive(Clone)]
 pub struct GuardBuilder {
     inner: Arc<dyn Filesystem>,
     pub(super) policies: Vec<Policy>,
-    own_files: Vec<(PathBuf, &'static [Operation])>,
+    pub(super) scopes: Option<Scopes>,
+    pub(super) own_files: Vec<(PathBuf, &'static [Operation])>,
     allows_holes: bool,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
     pub(super) agent: Option<String>,
@@ -29,6 +30,7 @@ impl GuardBuilder {
         Self {
             inner,
             policies: Vec::new(),
+            scopes: None,
             own_files: Vec::new(),
             allows_holes: false,
             hooks: Vec::new(),
@@ -43,11 +45,18 @@ impl GuardBuilder {
         self
     }
 
-    /// Drops the policies added so far. Hooks and protected files stay.
+    /// Drops the policies added so far. Scopes, hooks and protected files stay.
     #[must_use]
     pub fn without_policies(mut self) -> Self {
         self.policies.clear();
         self
+    }
+
+    /// Also obeys these settings, and [conceals](Self::conceal) their files. The stricter verdict holds.
+    #[must_use]
+    pub fn scopes(self, scopes: Scopes) -> Self {
+        let concealing = scopes.files().into_iter().fold(self, Self::conceal);
+        Self { scopes: Some(scopes), ..concealing }
     }
 
     /// Adds a hook. Hooks run in the order added, and before the rules.
@@ -71,10 +80,11 @@ impl GuardBuilder {
         Self { agent: Some(name.into()), ..self }
     }
 
-    /// Whether a rule here, or in a guard below, can ask for an approval.
+    /// Whether a rule or a scope here, or in a guard below, can ask for an approval.
     pub fn can_pause(&self) -> bool {
         self.policies.iter().flat_map(Policy::rules).any(|rule| rule.mode() == Mode::Interrupt)
-            || self.inner.mounts().iter().any(|mount| mount.pauses)
+            || self.scopes.is_some()
+            || self.inner.mounts().iter().any(|it| it.pauses || (it.executes && it.path.is_root()))
     }
 
     /// Keeps a host file or folder from being changed or created through any mount, whatever the policies say.
@@ -120,7 +130,12 @@ impl GuardBuilder {
             .filter(|policy| !policy.rules().is_empty())
             .flat_map(|policy| policy.passes)
             .collect();
-        Ok(Guard { inner: self.inner.clone(), passes, parts: Arc::new(self) })
+        Ok(Guard {
+            inner: self.inner.clone(),
+            passes,
+            compiled: Arc::default(),
+            parts: Arc::new(self),
+        })
     }
 }
 

@@ -5,17 +5,18 @@ mod explain;
 mod notify;
 mod own_files;
 mod reach;
+mod scoped;
 mod spot;
 mod walk;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 pub use build::GuardBuilder;
 pub use explain::Explanation;
 use leashfs_backends::{
-    Call, Change, Error, ErrorKind, Event, File, Filesystem, Guarded, Kind, Metadata, Moment,
-    Mount, Result, VPath, Visitor,
+    Call, Change, Command, Error, ErrorKind, Event, Executed, File, Filesystem, Guarded, Kind,
+    Metadata, Moment, Mount, Result, VPath, Visitor,
 };
 pub use spot::Access;
 use spot::Spot;
@@ -42,6 +43,7 @@ const ANY_KIND: &[Kind] = &[Kind::File, Kind::Directory];
 pub struct Guard {
     inner: Arc<dyn Filesystem>,
     passes: Arc<[Arc<Pass>]>,
+    compiled: Arc<Mutex<Option<scoped::Compiled>>>,
     parts: Arc<GuardBuilder>,
 }
 
@@ -62,14 +64,16 @@ impl Guard {
     }
 
     fn spot(&self, call: &Call, path: &VPath) -> Spot {
-        Spot::new(&self.passes, [path.clone()].into_iter().chain(call.aliases()))
+        let by_rules = Spot::new(&self.passes, [path.clone()].into_iter().chain(call.aliases()));
+        // A scope comes from where an entry really is, whichever links led there.
+        self.scope_passes()
+            .iter()
+            .fold(by_rules, |spot, it| spot.and(Spot::new(it, [path.clone()])))
     }
 
     /// Whether the error tells of a link that the rules hide.
     fn is_hidden_link(&self, error: &Error) -> bool {
-        error
-            .link()
-            .is_some_and(|link| Spot::new(&self.passes, [link.at.clone()]).hides(Kind::Link))
+        error.link().is_some_and(|link| self.spot(&Call::new(), &link.at).hides(Kind::Link))
     }
 
     /// Passes on an error from below. One that tells of a hidden entry becomes the error for a
@@ -162,6 +166,10 @@ impl Filesystem for Guard {
             Change::Create(create) => self.create(call, path, create).await,
             Change::Rename(rename) => self.move_entry(call, path, rename).await,
         }
+    }
+
+    async fn execute(&self, call: &Call, command: Command) -> Result<Executed> {
+        self.run_command(call, command).await
     }
 
     async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {

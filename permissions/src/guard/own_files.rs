@@ -6,9 +6,6 @@ use leashfs_backends::{Mount, Result, VPath, fold, pattern::Pattern};
 
 use crate::{Operation, Rule};
 
-/// Links can loop, and so give spellings without end.
-const MOST_SPELLINGS: usize = 1024;
-
 /// The rules that deny `operations` on a host file wherever it shows.
 pub(super) fn rules_for(
     host: &Path,
@@ -33,7 +30,7 @@ pub(super) fn rules_for(
 /// The spellings of a host path, with the links in each of its leading parts resolved, and those links.
 fn ways_to(host: PathBuf) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let (mut spellings, mut links, mut pending) = (Vec::new(), Vec::new(), vec![host]);
-    while let Some(host) = pending.pop().filter(|_| spellings.len() < MOST_SPELLINGS) {
+    while let Some(host) = pending.pop() {
         for part in host.ancestors() {
             let (Some(Ok(parent)), Some(name), Ok(rest)) =
                 (part.parent().map(Path::canonicalize), part.file_name(), host.strip_prefix(part))

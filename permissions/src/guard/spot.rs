@@ -35,6 +35,11 @@ impl Spot {
         Self(spellings.into_iter().flat_map(reach).collect())
     }
 
+    pub fn and(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
     pub fn child(&self, name: &str) -> Self {
         Self(self.0.iter().map(|(pass, cursor)| (pass.clone(), pass.step(cursor, name))).collect())
     }
@@ -147,6 +152,6 @@ impl Verdict<'_> {
     pub(super) fn awaited(&self, call: &Call, path: impl FnOnce() -> VPath) -> Option<Guarded> {
         let path =
             (self.mode == Mode::Interrupt).then(path).filter(|path| !call.is_approved(path))?;
-        Some(Guarded { path, rule: self.rule_name().into() })
+        self.rule.map(|rule| rule.guarding(path))
     }
 }

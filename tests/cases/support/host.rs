@@ -15,7 +15,11 @@ pub struct Host(TempDir);
 impl Host {
     /// A folder in which each of these files holds `hit`.
     pub fn with(files: &[&str]) -> Self {
-        let host = Self(tempfile::tempdir().unwrap());
+        Self::within(std::env::temp_dir(), files)
+    }
+
+    pub fn within(folder: impl AsRef<Path>, files: &[&str]) -> Self {
+        let host = Self(tempfile::tempdir_in(folder).unwrap());
         files.iter().for_each(|file| host.write(file, "hit"));
         host
     }

@@ -54,7 +54,11 @@ impl Agent {
     /// Rehearses the calls that are left, and marks each that needs a person, or needs one again.
     pub(super) async fn prepare(&self, plan: &mut Plan) -> Vec<Option<Footing>> {
         let mut footings = vec![None; plan.steps.len()];
-        let is_free = |step: &Step| step.stage == Stage::Queued && !self.is_gated(&step.call.name);
+        let is_free = |step: &Step| {
+            step.stage == Stage::Queued
+                && !self.is_gated(&step.call.name)
+                && self.admit_own_tool(&step.call, &self.call).is_ok()
+        };
         if !self.rules_can_pause && plan.steps.iter().all(is_free) {
             return footings;
         }
@@ -91,6 +95,13 @@ impl Agent {
     ) -> Result<()> {
         let ToolCall { name, args, .. } = &step.call;
         let is_registered = self.settings.catalog.registered(name).is_some();
+        let shown =
+            if let Stage::Approved(review) = stage { review.paths().collect() } else { Vec::new() };
+        match self.admit_own_tool(&step.call, &self.call.clone().approving(shown)) {
+            Err(error) if error.kind() == ErrorKind::ApprovalRequired => return Err(error),
+            Err(_) => return self.fail_unasked(step).await,
+            Ok(()) => {}
+        }
         let (role, approved) = match stage {
             // Nobody was shown what a framework's own tool would touch.
             Stage::Approved(_) if is_registered => (Role::Free, Vec::new()),

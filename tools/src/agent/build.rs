@@ -132,6 +132,7 @@ impl AgentBuilder {
             }
         }
         let (rules_can_pause, guard) = (self.guard.can_pause(), self.guard.build()?);
+        self.settings.catalog.fit(&guard);
         self.settings.catalog.memory.agent = guard.agent().map(String::from);
         Ok(Agent { guard, rules_can_pause, settings: self.settings, call: Call::new() })
     }

@@ -37,10 +37,13 @@ pub enum DecisionKind {
 
 /// A person's answer to one request, in LangChain's JSON shape.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case", try_from = "Written")]
+#[serde(try_from = "Written", into = "Written")]
 pub enum Decision {
     /// Run the call as it was shown.
     Approve,
+    /// Run it, and allow its [scopes](super::ActionRequest::scopes) in the project's settings from
+    /// now on. In JSON it is `{"type": "approve", "always": true}`.
+    ApproveAlways,
     /// Run this call in its place. The rules judge it afresh.
     Edit {
         /// The new call.
@@ -59,11 +62,15 @@ pub enum Decision {
 }
 
 /// Read strictly, so that an `approve` that carries an edit is not taken as a plain approval.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a decision such as {\"type\": \"approve\"}")]
 struct Written {
     r#type: DecisionKind,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    always: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     edited_action: Option<ToolCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
 }
 
@@ -76,7 +83,7 @@ impl Decision {
     /// Which of the four it is.
     pub fn kind(&self) -> DecisionKind {
         match self {
-            Self::Approve => DecisionKind::Approve,
+            Self::Approve | Self::ApproveAlways => DecisionKind::Approve,
             Self::Edit { .. } => DecisionKind::Edit,
             Self::Reject { .. } => DecisionKind::Reject,
             Self::Respond { .. } => DecisionKind::Respond,
@@ -89,17 +96,38 @@ impl TryFrom<Written> for Decision {
 
     fn try_from(written: Written) -> Result<Self, Self::Error> {
         match (written.r#type, written.edited_action, written.message) {
+            (DecisionKind::Approve, None, None) if written.always => Ok(Self::ApproveAlways),
             (DecisionKind::Approve, None, None) => Ok(Self::Approve),
+            (DecisionKind::Edit | DecisionKind::Reject | DecisionKind::Respond, ..)
+                if written.always =>
+            {
+                Err("only `approve` takes `always`")
+            }
             (DecisionKind::Edit, Some(edited_action), None) => Ok(Self::Edit { edited_action }),
             (DecisionKind::Reject, None, message) => Ok(Self::Reject { message }),
             (DecisionKind::Respond, None, Some(message)) => Ok(Self::Respond { message }),
-            (DecisionKind::Approve, ..) => Err("`approve` takes nothing but its `type`"),
+            (DecisionKind::Approve, ..) => {
+                Err("`approve` takes nothing but its `type` and `always`")
+            }
             (DecisionKind::Edit, ..) => {
                 Err("`edit` takes an `edited_action` with `name` and `args`, and nothing else")
             }
             (DecisionKind::Reject, ..) => Err("`reject` takes only a `message`"),
             (DecisionKind::Respond, ..) => Err("`respond` takes a `message`, and nothing else"),
         }
+    }
+}
+
+impl From<Decision> for Written {
+    fn from(decision: Decision) -> Self {
+        let (r#type, always) = (decision.kind(), decision == Decision::ApproveAlways);
+        let (edited_action, message) = match decision {
+            Decision::Approve | Decision::ApproveAlways => (None, None),
+            Decision::Edit { edited_action } => (Some(edited_action), None),
+            Decision::Reject { message } => (None, message),
+            Decision::Respond { message } => (None, Some(message)),
+        };
+        Self { r#type, always, edited_action, message }
     }
 }
 
@@ -111,7 +139,8 @@ impl fmt::Display for DecisionKind {
 
 impl Gate {
     /// The tools that make the changes of other tools, and those others.
-    pub const HEIRS: [(&str, &[&str]); 4] = [
+    pub const HEIRS: [(&str, &[&str]); 5] = [
+        ("execute", &["write_file", "edit_file", "delete"]),
         ("multi_edit", &["edit_file"]),
         ("mkdir", &["write_file"]),
         ("copy", &["write_file"]),

@@ -1,6 +1,6 @@
 //! The question to a person, and their answer.
 
-use leashfs_backends::VPath;
+use leashfs_backends::{Scope, VPath};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -33,6 +33,22 @@ pub struct ActionRequest {
     /// A diff for a write or an edit, or the entries for a delete. It is raw text from files:
     /// pass each line through [`printable`](leashfs_backends::printable) for a terminal.
     pub preview: Option<String>,
+    /// The scopes that ask for the approval.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<Scope>,
+    /// Whether [`Decision::ApproveAlways`] can be given. `None` where no scope can have a say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub always: Option<Always>,
+}
+
+/// Whether a request can be approved for good.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Always {
+    /// It can.
+    Offered,
+    /// It can't, for this reason.
+    NotOffered(String),
 }
 
 /// What may be decided of one request.

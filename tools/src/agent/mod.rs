@@ -1,5 +1,6 @@
 //! Tool calls that can wait for a person.
 
+mod always;
 mod batch;
 mod build;
 mod changes;
@@ -17,7 +18,7 @@ pub use build::AgentBuilder;
 pub use checkpointer::{Checkpoint, Checkpointer, Status};
 pub use conversation::{Conversation, Question, Turn};
 pub use gate::{Decision, DecisionKind, Gate, InterruptOn};
-pub use interrupt::{ActionRequest, Answer, Interrupt, ReviewConfig};
+pub use interrupt::{ActionRequest, Always, Answer, Interrupt, ReviewConfig};
 use leashfs_backends::{Call, Error, ErrorKind, Filesystem, Moment, Result};
 use leashfs_permissions::{Guard, GuardBuilder};
 pub use plan::{Plan, Progress, ToolCall, ToolResult};
@@ -159,7 +160,7 @@ impl Agent {
         let answer = answer.into();
         let mut plan = self.decide(&asked, &answer)?;
         claim.note(&plan).await?;
-        if let Err(error) = self.announce_decisions(&asked, &answer).await {
+        if let Err(error) = self.record_decisions(&asked, &answer).await {
             return claim.store(&asked, Status::Pending).await.and(Err(error));
         }
         let mut progress = self.or_on_thread(thread).carry_on(&mut plan, Some(&mut claim)).await;
@@ -190,7 +191,7 @@ impl Agent {
     pub async fn apply(&self, plan: &Plan, answer: impl Into<Answer>) -> Result<Progress> {
         let answer = answer.into();
         let mut decided = self.decide(plan, &answer)?;
-        self.announce_decisions(plan, &answer).await?;
+        self.record_decisions(plan, &answer).await?;
         Ok(self.carry_on(&mut decided, None).await)
     }
 
@@ -239,9 +240,19 @@ impl Agent {
         Ok(())
     }
 
-    async fn announce_decisions(&self, asked: &Plan, answer: &Answer) -> Result<()> {
-        for ((call, _), decision) in asked.asking().zip(&answer.decisions) {
-            self.tell_hooks(call, Moment::Decided(&decision.kind().to_string())).await?;
+    /// Tells the hooks of each decision, and then puts each "always" into the settings.
+    async fn record_decisions(&self, asked: &Plan, answer: &Answer) -> Result<()> {
+        let decided = || asked.asking().zip(&answer.decisions);
+        for ((call, _), decision) in decided() {
+            let word = if *decision == Decision::ApproveAlways {
+                "always".into()
+            } else {
+                decision.kind().to_string()
+            };
+            self.tell_hooks(call, Moment::Decided(&word)).await?;
+        }
+        for ((_, review), _) in decided().filter(|(_, it)| **it == Decision::ApproveAlways) {
+            self.allow_always(review).await?;
         }
         Ok(())
     }

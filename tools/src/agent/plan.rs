@@ -1,10 +1,10 @@
 //! A batch of calls on its way through approval. Its stored form is described in `docs/formats.md`.
 
-use leashfs_backends::{Error, ErrorKind, Guarded, Result, VPath, Version};
+use leashfs_backends::{Error, ErrorKind, Guarded, Result, Scope, VPath, Version};
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::Value;
 
-use super::{ActionRequest, Answer, Decision, DecisionKind, Interrupt, ReviewConfig};
+use super::{ActionRequest, Always, Answer, Decision, DecisionKind, Interrupt, ReviewConfig};
 use crate::{Outcome, Reply};
 
 const VERSION: u32 = 1;
@@ -85,6 +85,10 @@ pub(super) struct Review {
     pub guarded: Vec<Guarded>,
     pub preview: Option<String>,
     pub basis: Option<Basis>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<Scope>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub always: Option<Always>,
 }
 
 /// What a change would replace.
@@ -169,8 +173,16 @@ impl Plan {
                 "give one decision for each request: {asked} expected, {given} given"
             ));
         }
-        for ((call, review), kind) in self.asking().zip(answer.decisions.iter().map(Decision::kind))
-        {
+        for ((call, review), decision) in self.asking().zip(&answer.decisions) {
+            let kind = decision.kind();
+            match &review.always {
+                _ if *decision != Decision::ApproveAlways => {}
+                Some(Always::Offered) => {}
+                Some(Always::NotOffered(why)) => {
+                    return invalid(format!("\"always\" is not offered: {why}"));
+                }
+                None => return invalid("\"always\" is not offered: no scope asks here".into()),
+            }
             if !review.allowed_decisions.contains(&kind) {
                 let allowed: Vec<_> =
                     review.allowed_decisions.iter().map(DecisionKind::to_string).collect();
@@ -190,7 +202,9 @@ impl Plan {
         for step in &mut self.steps {
             let Stage::Asking(review) = step.stage.clone() else { continue };
             match decisions.next() {
-                Some(Decision::Approve) => step.stage = Stage::Approved(review),
+                Some(Decision::Approve | Decision::ApproveAlways) => {
+                    step.stage = Stage::Approved(review)
+                }
                 Some(Decision::Edit { edited_action }) => {
                     // The person saw no question about another tool, so its own gate still applies.
                     step.stage = if edited_action.name == step.call.name {
@@ -284,6 +298,7 @@ impl Review {
         };
         (self.basis == fresh.basis || (is_edited && is_elsewhere))
             && fresh.guarded.iter().all(was_shown)
+            && fresh.scopes.iter().all(|scope| self.scopes.contains(scope))
             && self.allowed_decisions.iter().all(|kind| fresh.allowed_decisions.contains(kind))
     }
 
@@ -297,6 +312,8 @@ impl Review {
             rule: self.rule().into(),
             guarded: self.guarded.iter().map(|guarded| guarded.path.clone()).collect(),
             preview: self.preview.clone(),
+            scopes: self.scopes.clone(),
+            always: self.always.clone(),
         };
         (
             request,

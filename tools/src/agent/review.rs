@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 
 use leashfs_backends::{
-    Bytes, Change, Error, ErrorKind, Filesystem, Guarded, Kind, Put, Result, VPath, Version,
+    Bytes, Call, Change, Error, ErrorKind, Filesystem, Guarded, Kind, Put, Result, VPath, Version,
 };
 use leashfs_permissions::{Access, Mode};
 
@@ -28,7 +28,13 @@ impl Agent {
     pub(super) async fn rehearse(&self, call: &ToolCall, earlier: &Changes) -> Result<Rehearsed> {
         let mut guarded: Vec<Guarded> = Vec::new();
         let Some(request) = self.settings.catalog.request(&call.name, &call.args)? else {
-            return Ok(Rehearsed { guarded, effect: Ok(None) });
+            return match self.admit_own_tool(call, &self.call) {
+                Err(error) if error.kind() != ErrorKind::ApprovalRequired => Err(error),
+                admitted => {
+                    guarded.extend(admitted.err().iter().flat_map(|it| it.guarded().to_vec()));
+                    Ok(Rehearsed { guarded, effect: Ok(None) })
+                }
+            };
         };
         let mut effect = loop {
             let stand_in = StandIn::new(&self.guard, Role::Rehearse, earlier.clone());
@@ -65,11 +71,18 @@ impl Agent {
                     && let (Mode::Interrupt, Some(rule)) = (explained.mode, explained.rule)
                     && let Err(at) = guarded.binary_search_by(|guarded| guarded.path.cmp(&created))
                 {
-                    guarded.insert(at, Guarded { path: created, rule: rule.name().into() });
+                    guarded.insert(at, rule.guarding(created));
                 }
             }
         }
         Ok(Rehearsed { guarded, effect })
+    }
+
+    /// The verdict on the scopes that a framework's own tool names.
+    pub(super) fn admit_own_tool(&self, call: &ToolCall, approval: &Call) -> Result<()> {
+        let scopes =
+            self.settings.catalog.registered(&call.name).map(|tool| tool.scopes(&call.args));
+        scopes.filter(|it| !it.is_empty()).map_or(Ok(()), |it| self.guard.admit(approval, &it))
     }
 
     /// A failed edit quotes the file. Where reading is gated too, that must wait for a person.
@@ -120,7 +133,10 @@ impl Agent {
             Gate::Ask(allowed) => allowed,
             Gate::Open => DecisionKind::ALL.into(),
         };
+        let scopes = self.asking_scopes(&call.name, &rehearsed.guarded);
         let review = Review {
+            always: self.always(&call.name, &rehearsed.guarded, &scopes),
+            scopes,
             allowed_decisions,
             guarded: rehearsed.guarded.clone(),
             preview,

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use leashfs_backends::{
-    Affected, Before, Bytes, Call, Change, Check, Consent, Create, Error, ErrorKind, Event, File,
-    Filesystem, Metadata, Moment, Mount, Put, Rename, Result, VPath, Version, Visitor, async_trait,
+    Affected, Before, Bytes, Call, Change, Check, Command, Consent, Create, Error, ErrorKind,
+    Event, Executed, File, Filesystem, Metadata, Moment, Mount, Put, Rename, Result, VPath,
+    Version, Visitor, async_trait,
 };
 use leashfs_permissions::Guard;
 
@@ -235,6 +236,11 @@ impl Filesystem for StandIn {
             seen.changes.record(effect);
         }
         applied
+    }
+
+    async fn execute(&self, call: &Call, command: Command) -> Result<Executed> {
+        let line = if self.is_rehearsal() { String::new() } else { command.line };
+        self.0.guard.execute(call, Command { line, ..command }).await
     }
 
     async fn notify(&self, event: &Event, moment: Moment<'_>) -> Result<()> {

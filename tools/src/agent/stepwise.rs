@@ -21,7 +21,7 @@ impl Agent {
     pub async fn record(&self, plan: &Plan, answer: impl Into<Answer>) -> Result<Plan> {
         let answer = answer.into();
         let decided = self.decide(plan, &answer)?;
-        self.announce_decisions(plan, &answer).await?;
+        self.record_decisions(plan, &answer).await?;
         self.look_over(decided).await
     }
 

@@ -286,3 +286,19 @@ fn a_write_needs_a_fresh_read_and_an_approved_one_counts_as_such() {
         expect(&client.answer(&asked, approval()), false, "Wrote");
     }
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_command_asks_for_its_scopes_until_they_are_always_allowed() {
+    for version in [OLD, NEW] {
+        let project = crate::scopes::scoped();
+        let mut client = Client::that_asks(&project, version, "60");
+        let arguments = json!({"command": "cat a", "side_effects": ["mutate-git-log"]});
+        let asked = client.ask(call("execute", arguments.clone()));
+        assert_eq!(asked.form["requestedSchema"]["properties"]["always"]["default"], false);
+        let always =
+            json!({"action": "accept", "content": {"decision": "approve", "always": true}});
+        expect(&client.answer(&asked, always), false, "one");
+        expect(&client.call("execute", arguments), false, "one");
+    }
+}

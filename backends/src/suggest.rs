@@ -1,7 +1,7 @@
 /// Adds the nearest valid word to a serde message about an unknown field or variant.
 ///
 /// ```
-/// let message = leashfs_tools::with_nearest_word("unknown variant `dney`, expected `allow` or `deny`");
+/// let message = leashfs_backends::with_nearest_word("unknown variant `dney`, expected `allow` or `deny`");
 /// assert!(message.ends_with("did you mean `deny`?"));
 /// ```
 pub fn with_nearest_word(message: &str) -> String {
