@@ -47,6 +47,11 @@ impl Call {
         self.clone().approving(self.approved.iter().cloned().chain(more))
     }
 
+    /// The call for the rest of a change that has begun to land, which nothing may stop.
+    pub(crate) fn unstoppable(&self) -> Self {
+        Self { cancelled: Arc::default(), deadline: None, ..self.clone() }
+    }
+
     pub(crate) fn has_deadline(&self) -> bool {
         self.deadline.is_some()
     }

@@ -111,7 +111,7 @@ async fn load_one(
         return Ok((entry, Bytes::new()));
     }
     let file = fs.open(call, path).await?;
-    Ok((entry, blocking::unblock(|| file.into_bytes()).await?.into()))
+    Ok((entry, crate::unblock(|| file.into_bytes()).await?.into()))
 }
 
 /// A [`Rename`] from one filesystem to another, or within one that can't rename: it copies, and
@@ -137,7 +137,7 @@ pub async fn rename_by_copying(
     // From now on, a change to a file shows in its time.
     let is_fresh = |time: Timestamp| Timestamp::now().duration_since(time).unsigned_abs() < TICK;
     if entries.iter().filter_map(|entry| entry.metadata.modified).any(is_fresh) {
-        blocking::unblock(|| std::thread::sleep(TICK)).await;
+        crate::unblock(|| std::thread::sleep(TICK)).await;
     }
     let loaded = load(source, call, from, from, &entries).await?;
     let shown = entries.clone();
@@ -148,7 +148,7 @@ pub async fn rename_by_copying(
         true => Ok(()),
         false => Err(Error::new(ErrorKind::Changed, "it changed meanwhile")),
     });
-    source.apply(call, from, Change::Remove(unchanged)).await.map_err(|error| {
+    source.apply(&call.unstoppable(), from, Change::Remove(unchanged)).await.map_err(|error| {
         let reason = format!("was copied, but stays here too: {}", error.reason());
         Error::new(ErrorKind::Io, reason)
     })

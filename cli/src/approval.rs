@@ -1,7 +1,7 @@
 //! Running tool calls that may pause, and answering them.
 
 use leashfs::{
-    Config, ErrorKind, Result,
+    Config, Error, ErrorKind, Result, VPath,
     tools::{Agent, Answer, Checkpoint, Progress, Status as Stored, ToolCall},
 };
 use serde_json::json;
@@ -38,7 +38,12 @@ pub async fn call(
         agent = agent.budget(BUDGET_FOR_PEOPLE);
     }
     let (agent, thread) = (agent.build()?, thread(arguments));
-    see_through(&agent, thread, agent.run(thread, [call]).await?, audience, console).await
+    if call.name == "move" {
+        // It would take the only copy of the files with it.
+        ensure_lasting(config, &agent.paths(&call), "nothing was moved")?;
+    }
+    let progress = agent.run(thread, [call]).await?;
+    see_through(config, &agent, thread, progress, audience, console).await
 }
 
 /// With no answer, asks at the terminal.
@@ -57,9 +62,9 @@ pub async fn resume(
         config.agent(name)?.remember_reads_in(&checkpointer).checkpointer(checkpointer).build()?;
     let progress = match (answer, stored) {
         (None, Some(Checkpoint { status: Stored::Pending, plan, .. })) => Progress::Paused(plan),
-        (answer, _) => agent.resume(thread, answer.unwrap_or([].into())).await?,
+        (answer, _) => carry_out(config, &agent, thread, answer.unwrap_or([].into())).await?,
     };
-    see_through(&agent, thread, progress, Audience::Model, console).await
+    see_through(config, &agent, thread, progress, Audience::Model, console).await
 }
 
 pub async fn pending(
@@ -102,6 +107,7 @@ pub async fn forget(
 
 /// Asks for as long as the batch pauses and a person at the terminal answers.
 async fn see_through(
+    config: &Config,
     agent: &Agent,
     thread: &str,
     mut progress: Progress,
@@ -124,8 +130,8 @@ async fn see_through(
             extend(&mut json, json!(interrupt));
             return Ok(console.paused(&json, &interrupt, thread));
         };
-        match agent.resume(thread, answer).await {
-            // A slip in the edited arguments: the same question stands.
+        match carry_out(config, agent, thread, answer).await {
+            // An answer that can't be carried out: the same question stands.
             Err(error)
                 if error.kind() == ErrorKind::InvalidArgument
                     && agent.pending(thread).await?.as_ref() == Some(&interrupt) =>
@@ -135,6 +141,32 @@ async fn see_through(
             resumed => progress = resumed?,
         }
     }
+}
+
+async fn carry_out(
+    config: &Config,
+    agent: &Agent,
+    thread: &str,
+    answer: Answer,
+) -> Result<Progress> {
+    let standing =
+        "the request is still pending: approve it in the program that made it, or reject it";
+    ensure_lasting(config, &agent.would_change(thread, &answer).await?, standing)?;
+    agent.resume(thread, answer).await
+}
+
+/// This command's `state` mounts start empty, and end with it.
+fn ensure_lasting(config: &Config, changed: &[VPath], standing: &str) -> Result<()> {
+    for path in changed {
+        if let Some(mount) = config.state_mount_at(path)? {
+            let reason = format!(
+                "{mount} is a `state` mount, which lives in the memory of one process, so a change \
+                 that is made from the command line would be lost; {standing}"
+            );
+            return Err(Error::new(ErrorKind::InvalidArgument, reason));
+        }
+    }
+    Ok(())
 }
 
 fn thread(arguments: &Arguments) -> &str {

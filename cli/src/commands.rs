@@ -92,7 +92,17 @@ fn load(arguments: &Arguments) -> Result<Config> {
                 .into(),
         )),
         (Some(config), None) => Ok(config),
-        (None, root) => Config::starter(root.as_deref().unwrap_or(".".as_ref())),
+        (None, None) => Config::starter("."),
+        (None, Some(root)) => {
+            let file = root.join(Config::FILE_NAME);
+            if file.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+                return Err(bad_usage(format!(
+                    "--root would ignore the rules in {}; name that file with --config",
+                    file.display()
+                )));
+            }
+            Config::starter(root)
+        }
     }
 }
 

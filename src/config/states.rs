@@ -1,4 +1,4 @@
-//! Keeping the files of the state mounts somewhere else.
+//! The state mounts, whose files live in the memory of one process.
 
 use super::{
     Config,
@@ -7,6 +7,19 @@ use super::{
 use crate::{Filesystem, Result, State, VPath};
 
 impl Config {
+    /// The `state` mount that holds `path`, or lies below it. No other process sees its files.
+    pub fn state_mount_at(&self, path: &VPath) -> Result<Option<VPath>> {
+        let mut mounts = Vec::new();
+        for table in Tables::parse(&self.source)?.mount {
+            let table = table.into_inner();
+            mounts.push((VPath::parse(table.path.get_ref())?, table.backend));
+        }
+        let owner = mounts.iter().filter(|(at, _)| path.starts_with(at)).max_by_key(|(at, _)| at);
+        let mut reached =
+            owner.into_iter().chain(mounts.iter().filter(|it| it.0.starts_with(path)));
+        Ok(reached.find(|(_, backend)| matches!(backend, Backend::State)).map(|it| it.0.clone()))
+    }
+
     /// Puts another filesystem in the place of each `state` mount, for a framework that keeps
     /// such files with its conversations. `replace` gets the mount's path and its quota.
     pub fn replacing_states<F: Filesystem + 'static>(

@@ -1,11 +1,11 @@
-//! Acting at an exact moment of a delete.
+//! Acting at an exact moment of a delete or a move.
 
 use std::sync::{
     Arc,
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use leashfs::{Call, Change, Check, Filesystem, Result};
+use leashfs::{Call, Change, Check, Consent, Filesystem, Rename, Result};
 
 use crate::support::{Finish, path};
 
@@ -24,6 +24,19 @@ pub fn delete(
     let counter = passed.clone();
     let check = Check::new(move |_| hook(counter.fetch_add(1, Relaxed) + 1));
     (fs.apply(&Call::new(), &path(dir), Change::Remove(check)).outcome(), passed.load(Relaxed))
+}
+
+/// Like [`delete`], for a move, which has a call for each end.
+pub fn rename(
+    fs: &impl Filesystem,
+    [call, there]: [&Call; 2],
+    [from, to]: [&str; 2],
+    hook: impl Fn(usize) -> Result<()> + Send + Sync + 'static,
+) -> Result<()> {
+    let passed = AtomicUsize::new(0);
+    let consent = Consent::new(move |_, _| hook(passed.fetch_add(1, Relaxed) + 1));
+    let rename = Rename { to: path(to), call: there.clone(), consent };
+    fs.apply(call, &path(from), Change::Rename(rename)).outcome()
 }
 
 /// A hook that does `act` at one check.

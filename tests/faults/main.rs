@@ -10,6 +10,7 @@ mod hook;
 mod kills;
 #[cfg(target_os = "linux")]
 mod mounted;
+mod moves;
 mod races;
 mod scarcity;
 #[allow(dead_code, reason = "the cases use the rest")]

@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::PathBuf, process::Command, sync::Arc};
 
-use leashfs::{Disk, ErrorKind::*, Operations, Rule};
+use leashfs::{Call, Disk, ErrorKind::*, Operations, Rule, ops::Move};
 use rustix::fs::{IFlags, ioctl_getflags, ioctl_setflags};
 
 use crate::{
@@ -115,6 +115,47 @@ fn all_or_nothing_on_an_overlay_when_killed_at_any_time() {
         half_moved > 0 && deleted > 0
     });
     println!("{kills} kills on an overlay: {half_moved} half moved, {deleted} deleted");
+}
+
+/// A snapshot that is the same wherever the tree is.
+fn contents(host: &Host, dir: &str) -> Vec<(String, (u32, Option<String>))> {
+    host.snapshot(dir).into_iter().map(|(at, entry)| (at[dir.len()..].into(), entry)).collect()
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn a_directory_on_an_overlay_is_moved() {
+    let Overlay { host, .. } = &Overlay::new();
+    let before = contents(host, "top/d");
+    assert_eq!(host.disk("top").rename("/d", "/new/e").done().entries, 76);
+    assert_eq!((contents(host, "top/new/e"), host.names("top")), (before, vec!["new".into()]));
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn all_or_nothing_a_move_to_another_filesystem_within_a_mount() {
+    let host = Host::with(&["d/run", "d/sub/f", "f", "linked/f"]);
+    let _mounted = Mounted::new("tmpfs", "size=256k", host.at("other"));
+    host.set_mode("d/run", 0o700);
+    host.link("linked/link", "f");
+    host.write("large/f", "x".repeat(1 << 20));
+    let (fs, before) =
+        (guard(host.disk(""), [Rule::deny(W, ["/other/no/sub/f"])]), host.snapshot(""));
+    fs.rename("/d", "/other/no").fails(Denied);
+    fs.rename("/linked", "/other/new/linked").fails(SpecialFile);
+    fs.rename("/large", "/other/new/large").fails(TooLarge);
+    fs.rename("/other", "/elsewhere").fails(Io);
+    assert_eq!(host.snapshot(""), before);
+
+    let tree = contents(&host, "d");
+    assert_eq!(fs.rename("/d", "/other/new/d").done().entries, 4);
+    assert_eq!(contents(&host, "other/new/d"), tree);
+    host.write("other/f", "back");
+    let replace = Move { overwrite: true, ..Move::new(path("/other/f"), path("/f")) };
+    replace.run(&fs, &Call::new()).done();
+    assert_eq!(host.read("f"), "back");
+    assert_eq!(host.names(""), ["f", "large", "linked", "other"]);
+    assert_eq!(host.names("other"), ["new"]);
 }
 
 fn use_up_inodes(host: &Host, dir: &str) {

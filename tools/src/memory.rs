@@ -97,6 +97,7 @@ impl Remembering<'_> {
         let by_content = matches!(known, Sighting::Content(_));
         let stamp = if by_content { None } else { self.stamp(call, path).await };
         let (part, (sender, landed)) = (self.part, mpsc::channel());
+        let plain = put.clone();
         let checked = Put::new(put.reads() || by_content, move |before| {
             let is_as_seen = before.file.is_none_or(|file| {
                 stamp.clone().or_else(|| Sighting::of_content(file)).as_ref() == Some(&known)
@@ -111,7 +112,16 @@ impl Remembering<'_> {
                 .send(is_as_seen.then(|| Sighting::of_content(&content).filter(|_| by_content)));
             Ok(content)
         });
-        self.fs.apply(call, path, Change::Put(checked)).await?;
+        match self.fs.apply(call, path, Change::Put(checked)).await {
+            // The rules took the comparison for an edit. They must judge the write that was asked
+            // for, and a thread that may no longer read the file has no way to catch up with it.
+            Err(error) if error.kind() == ErrorKind::Denied && by_content && !plain.reads() => {
+                self.fs.apply(call, path, Change::Put(plain)).await?;
+                self.memory.note(path, None).await;
+                return Ok(());
+            }
+            applied => applied?,
+        }
         match landed.try_iter().last().flatten() {
             Some(None) => self.memory.note(path, self.stamp(call, path).await).await,
             Some(content) => self.memory.note(path, content).await,

@@ -266,7 +266,13 @@ impl fmt::Display for Row<'_> {
             Self::Match(path, Line { number, text, is_match: false }) => {
                 write!(f, "{path}-{number}-{text}")
             }
-            Self::Line(number, text) => write!(f, "{number:>6}\t{text}"),
+            // As `{number:>6}`, which pads a space at a time.
+            Self::Line(number, text) => {
+                let mut buffer = itoa::Buffer::new();
+                let digits = buffer.format(*number);
+                let padding = "      ".get(digits.len()..).unwrap_or_default();
+                [padding, digits, "\t", text].iter().try_for_each(|part| f.write_str(part))
+            }
         }
     }
 }

@@ -134,7 +134,7 @@ impl ReadFile {
             }
             room -= LINE_COST;
             bytes.clear();
-            reader.take(room as u64 + 2).read_until(b'\n', &mut bytes)?;
+            read_line(reader, room.saturating_add(2), &mut bytes)?;
             let line = text::without_line_end(&bytes);
             let shown = fitting(line, room);
             if shown.len() < line.len() {
@@ -157,6 +157,21 @@ impl ReadFile {
         }
         Ok(excerpt)
     }
+}
+
+/// Like `read_until`, whose search for the line's end is not vectorized.
+fn read_line(reader: &mut impl BufRead, most: usize, line: &mut Vec<u8>) -> io::Result<()> {
+    while line.last() != Some(&b'\n') && line.len() < most {
+        let buffer = reader.fill_buf()?;
+        let end = memchr::memchr(b'\n', buffer).map_or(buffer.len(), |at| at + 1);
+        let taken = end.min(most - line.len());
+        if taken == 0 {
+            break;
+        }
+        line.extend_from_slice(&buffer[..taken]);
+        reader.consume(taken);
+    }
+    Ok(())
 }
 
 /// The start of `line` that takes at most `room` bytes once decoded.

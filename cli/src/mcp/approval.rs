@@ -13,8 +13,8 @@ use std::{
 };
 
 use leashfs::{
-    Error, ErrorKind, Result,
-    tools::{Question, ToolCall, ToolResult, Turn},
+    Error, ErrorKind, Result, on_one_thread,
+    tools::{Answer, Conversation, Decision, Question, ToolCall, ToolResult, Turn},
 };
 use rmcp::{
     model::{
@@ -74,10 +74,7 @@ impl Server {
             };
             let elicitation = context.client_capabilities().and_then(|it| it.elicitation);
             if !elicitation.is_some_and(|it| it.supports_form()) {
-                return Err(self
-                    .conversation
-                    .unanswered(&question, "this client can't ask for it")
-                    .await);
+                return Err(self.unanswered(&question, "this client can't ask for it").await);
             }
             let form = form::of(&question.interrupt)?;
             if context.protocol_version() >= Some(ProtocolVersion::V_2026_07_28) {
@@ -119,10 +116,27 @@ impl Server {
             self.questions.open().extract_if(.., |_, (_, due)| *due <= now).collect();
         let mut notices = Vec::new();
         for (_, (question, _)) in overdue {
-            let error = self.conversation.unanswered(&question, LATE).await;
+            let error = self.unanswered(&question, LATE).await;
             notices.push(format!("[About an earlier call: {error}]"));
         }
         notices
+    }
+
+    /// See [`Conversation::unanswered`].
+    async fn unanswered(&self, question: &Question, why: &str) -> Error {
+        let error = self.conversation.unanswered(question, why).await;
+        let approval = Answer::from([Decision::Approve]);
+        let changed =
+            self.agent.would_change(&question.thread, &approval).await.unwrap_or_default();
+        if !changed.iter().any(|path| matches!(self.config.state_mount_at(path), Ok(Some(_)))) {
+            return error;
+        }
+        let reason = format!(
+            "{} That command can only reject this call, which changes files in this server's \
+             memory. To approve it, they must be asked through the client.",
+            error.reason()
+        );
+        error.because(reason)
     }
 
     async fn elicit(
@@ -160,14 +174,15 @@ impl Server {
         let question = &question;
         let decision = match filled.and_then(|it| form::decision(it, &question.interrupt)) {
             Ok(decision) => decision,
-            Err(why) => return Err(self.conversation.unanswered(question, why).await),
+            Err(why) => return Err(self.unanswered(question, why).await),
         };
         let asked = question.clone();
-        match self.run(context, |it| async move { it.answer(&asked, [decision]).await }).await {
-            Err(error) => Err(self
-                .conversation
-                .unanswered(question, &format!("the answer was not used ({error})"))
-                .await),
+        let answer =
+            |it: Conversation| on_one_thread(async move { it.answer(&asked, [decision]).await });
+        match self.run(context, answer).await {
+            Err(error) => {
+                Err(self.unanswered(question, &format!("the answer was not used ({error})")).await)
+            }
             turn => turn,
         }
     }

@@ -2,12 +2,13 @@
 
 mod approval;
 mod form;
+mod queue;
 mod server;
 mod transport;
 
 use std::{env, io, time::Duration};
 
-use leashfs::{Config, Error, ErrorKind, Result};
+use leashfs::{Config, Error, ErrorKind, Result, Wait};
 use rmcp::{ServiceExt, service::ServerInitializeError};
 
 use self::{server::Server, transport::Stdio};
@@ -23,34 +24,32 @@ pub fn serve(config: &Config, arguments: &Arguments, seconds_to_answer: u32) -> 
     let agent = agent.build()?;
     let thread = arguments.thread.clone().unwrap_or(format!("mcp-{:08x}", fastrand::u32(..)));
     let patience = Duration::from_secs(seconds_to_answer.into());
-    tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        match Server::new(agent, &thread, patience).await.serve(Stdio::open()?).await {
+    let serving = async {
+        match Server::new(config, agent, &thread, patience).await.serve(Stdio::open()?).await {
             Ok(running) => drop(running.waiting().await.map_err(io::Error::other)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => return Err(Error::new(ErrorKind::Io, error.to_string())),
         }
         Ok(Status::Done)
-    })
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    Wait::Brief.allowed(|| runtime.block_on(serving))
 }
 
-/// Nobody watches a client start its server, so a likely slip is refused.
+/// A client starts its server in a folder of its own choice, and nobody watches.
 fn ensure_the_fence_is_meant(arguments: &Arguments) -> Result<()> {
-    let folder = arguments.root.clone().map_or_else(env::current_dir, Ok)?;
-    let file = folder.join(Config::FILE_NAME);
+    if arguments.config.is_some() || arguments.root.is_some() {
+        return Ok(());
+    }
+    let folder = env::current_dir()?;
     let home = env::home_dir().and_then(|home| home.canonicalize().ok());
     let is_wide = folder.parent().is_none() || home.is_some_and(|home| home.starts_with(&folder));
-    let reason = match (&arguments.config, &arguments.root, file.exists()) {
-        (None, Some(_), true) => {
-            format!(
-                "--root would ignore the rules in {}; name that file with --config",
-                file.display()
-            )
-        }
-        (None, None, false) if is_wide => format!(
+    if is_wide && !folder.join(Config::FILE_NAME).is_file() {
+        let reason = format!(
             "this would serve all of {}; name the folder with --root, or a file with --config",
             folder.display()
-        ),
-        _ => return Ok(()),
-    };
-    Err(Error::new(ErrorKind::InvalidConfig, reason))
+        );
+        return Err(Error::new(ErrorKind::InvalidConfig, reason));
+    }
+    Ok(())
 }

@@ -1,9 +1,9 @@
 //! From MCP's requests to an agent's calls, and back.
 
-use std::{pin::pin, time::Duration};
+use std::time::Duration;
 
 use leashfs::{
-    Call, Result, on_one_thread,
+    Call, Config, Result, on_one_thread,
     tools::{Agent, Conversation, Offer, Outcome, ToolCall, ToolResult, Turn},
 };
 use rmcp::{
@@ -15,47 +15,50 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use tokio::sync::Semaphore;
 
-use super::approval::{Questions, Reached};
+use super::{
+    approval::{Questions, Reached},
+    queue::Place,
+};
 
-/// Further calls queue, so that a flood of them can't use up threads or file descriptors.
-const CALLS_AT_ONCE: usize = 32;
+/// These mostly take less time than waking another thread does. Their long steps move there anyway.
+const BRIEF: [&str; 2] = ["ls", "read_file"];
 
 pub type Context = RequestContext<RoleServer>;
 
 pub struct Server {
+    pub config: Config,
+    pub agent: Agent,
     pub conversation: Conversation,
     pub questions: Questions,
     instructions: String,
     offered: Vec<Tool>,
     /// With those that are not offered, whose calls the rules refuse.
     known: Vec<String>,
-    running: Semaphore,
 }
 
 impl Server {
-    pub async fn new(agent: Agent, thread: &str, patience: Duration) -> Self {
+    pub async fn new(config: &Config, agent: Agent, thread: &str, patience: Duration) -> Self {
         Self {
             instructions: agent.instructions().await,
             offered: agent.offers().into_iter().map(tool).collect(),
             known: agent.definitions().into_iter().map(|tool| tool.name).collect(),
-            conversation: Conversation::new(agent, thread),
+            conversation: Conversation::new(agent.clone(), thread),
             questions: Questions::new(patience),
-            running: Semaphore::new(CALLS_AT_ONCE),
+            config: config.clone(),
+            agent,
         }
     }
 
-    /// Does some work in its turn. If the client cancels, the work stops at its next check: to
+    /// Does some work. If the client cancels, the work stops at its next check: to
     /// drop it instead could leave a search running, or a resume half recorded.
-    pub async fn run<F: Future<Output = Result<Turn>> + Send + 'static>(
+    pub async fn run<F: Future<Output = Result<Turn>>>(
         &self,
         context: &Context,
         work: impl FnOnce(Conversation) -> F,
     ) -> Result<Turn> {
-        let (_turn, call) = (self.running.acquire().await, Call::new());
-        let mut work =
-            pin!(on_one_thread(Box::pin(work(self.conversation.with_call(call.clone())))));
+        let call = Call::new();
+        let mut work = Box::pin(work(self.conversation.with_call(call.clone())));
         tokio::select! {
             biased;
             () = context.ct.cancelled() => call.cancel(),
@@ -83,17 +86,24 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: Context,
+        mut context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let call = ToolCall::new(request.name, request.arguments.unwrap_or_default().into());
         let is_known = self.known.contains(&call.name);
-        // Boxed, so that a call in the queue takes little memory.
+        // The large futures are boxed, or rmcp would copy them each time that it wraps this one.
         let turn = match request.request_state {
-            None => self.run(&context, |it| async move { it.call(call).await }).await,
+            None if BRIEF.contains(&call.name.as_str()) => {
+                self.run(&context, |it| async move { it.call(call).await }).await
+            }
+            None => {
+                self.run(&context, |it| on_one_thread(async move { it.call(call).await })).await
+            }
             Some(ticket) => {
                 Box::pin(self.redeem(&ticket, &call, request.input_responses, &context)).await
             }
         };
+        // A call that waits for a person holds up no other.
+        context.extensions.remove::<Place>();
         let mut result = match Box::pin(self.see_through(turn, &context)).await {
             Ok(Reached::Question(asks)) => return Ok(asks.into()),
             Ok(Reached::Result(result)) if is_known => content(*result),

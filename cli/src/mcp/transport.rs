@@ -12,12 +12,19 @@ use std::{
 
 use rmcp::{
     ErrorData, RoleServer,
-    model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    model::{
+        CallToolRequest, ClientJsonRpcMessage, JsonRpcMessage, JsonRpcRequest, RequestId,
+        ServerJsonRpcMessage,
+    },
     transport::Transport,
 };
 use serde::{Deserialize, de::IgnoredAny};
 use tokio::sync::mpsc;
 
+use super::queue::Queue;
+
+/// Room for most replies.
+const REPLY_BYTES: usize = 64 << 10;
 const MESSAGE_BYTES: u64 = 16 << 20;
 /// How far past that limit to look for the id.
 const SCANNED_BYTES: u64 = 256 << 20;
@@ -30,6 +37,7 @@ enum Incoming {
 /// Reading never waits for writing, so a client may send any number of calls before it reads.
 pub struct Stdio {
     incoming: mpsc::UnboundedReceiver<Incoming>,
+    queue: Queue,
     output: File,
     has_asked: bool,
 }
@@ -47,11 +55,12 @@ impl Stdio {
             Ok(())
         })?;
         let output = io::stdout().as_fd().try_clone_to_owned()?.into();
-        Ok(Self { incoming, output, has_asked: false })
+        Ok(Self { incoming, queue: Queue::new(), output, has_asked: false })
     }
 
     fn write(&mut self, message: &ServerJsonRpcMessage) -> io::Result<()> {
-        let mut line = serde_json::to_vec(message)?;
+        let mut line = Vec::with_capacity(REPLY_BYTES);
+        serde_json::to_writer(&mut line, message)?;
         line.push(b'\n');
         self.output.write_all(&line)
     }
@@ -70,14 +79,24 @@ impl Transport<RoleServer> for Stdio {
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            match self.incoming.recv().await? {
+            let incoming = tokio::select! {
+                biased;
+                Some(call) = self.queue.next() => return Some(call),
+                Some(incoming) = self.incoming.recv() => incoming,
+                else => return None,
+            };
+            match incoming {
                 Incoming::Faulty(error, id) => {
                     self.write(&JsonRpcMessage::error(error, id)).ok()?
                 }
                 Incoming::Message(message) => match *message {
                     // Before the handshake, a reply to nothing would end rmcp's service.
                     JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) if !self.has_asked => {}
-                    message => return Some(message),
+                    message => {
+                        if let Some(urgent) = self.queue.sift(message) {
+                            return Some(urgent);
+                        }
+                    }
                 },
             }
         }
@@ -116,6 +135,11 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
 }
 
 fn parse(line: &[u8]) -> Option<Incoming> {
+    // As any message, a call is first tried as each of a dozen other requests.
+    if let Ok(JsonRpcRequest::<CallToolRequest> { id, request, .. }) = serde_json::from_slice(line)
+    {
+        return Some(Incoming::Message(JsonRpcMessage::request(request.into(), id).into()));
+    }
     let error = match serde_json::from_slice(line) {
         Ok(message) => return Some(Incoming::Message(message)),
         Err(_) if line.is_empty() => return None,

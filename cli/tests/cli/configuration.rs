@@ -69,3 +69,21 @@ fn the_configuration_can_be_read_but_not_changed() {
         run(change).expect(1, "leashfs's own files");
     }
 }
+
+#[test]
+fn a_root_with_rules_of_its_own_is_not_used_without_them() {
+    let project = Project::with(&[("inner/leashfs.toml", MOUNT)]);
+    for command in ["ls", "check", "pending", "mcp"] {
+        project.run(&[command, "--root", "inner"]).expect(2, "--config");
+    }
+    project.run(&["mcp", "--config", "inner/leashfs.toml"]).expect(0, "");
+}
+
+#[test]
+fn no_file_is_moved_into_a_state_mount_that_ends_with_the_command() {
+    let config = MOUNT.replace("\"/\"", "\"/w\"") + "[[mount]]\npath = \"/\"\ntype = \"state\"\n";
+    let project = Project::with(&[("leashfs.toml", &config), ("a", "only copy")]);
+    project.run(&["move", "/w/a", "/a"]).expect(1, "would be lost");
+    project.run(&["move", "/w/a", "/w/b"]).expect(0, "Moved");
+    assert_eq!(project.get("b"), "only copy");
+}

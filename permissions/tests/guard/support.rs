@@ -4,9 +4,11 @@ use std::{fmt::Display, fs, os::unix::fs::symlink, path::PathBuf, sync::Arc};
 
 use futures_lite::future::block_on;
 use leashfs_backends::{
-    Call, Change, Disk, Error, ErrorKind, File, Filesystem, Metadata, Mount, Result, VPath,
-    Visitor, async_trait,
-    ops::{Delete, EditFile, Expect, Glob, Grep, Ls, ReadBytes, WriteFile},
+    Call, Change, Consent, Disk, Error, ErrorKind, File, Filesystem, Metadata, Mount, Rename,
+    Result, VPath, Visitor, async_trait,
+    ops::{
+        Copy, Delete, EditFile, Expect, Glob, Grep, Ls, MakeDirectory, Move, ReadBytes, WriteFile,
+    },
 };
 use leashfs_permissions::{Guard, Operation, Policy, Rule};
 use tempfile::TempDir;
@@ -62,12 +64,40 @@ pub fn check(entries: &str, rows: &[(&str, &str, &str)]) {
     }
 }
 
-/// Runs `OPERATION PATH`, with any further paths approved.
+/// Runs `OPERATION PATH` or `OPERATION SOURCE>DESTINATION`, with any further paths approved.
 pub fn reply(fs: &dyn Filesystem, command: &str) -> String {
     let (operation, paths) = command.split_once(' ').unwrap();
-    let mut paths = paths.split(' ').map(|path| VPath::parse(path).unwrap());
-    let (path, call) = (paths.next().unwrap(), Call::new().approving(paths));
-    block_on(run(fs, &call, operation, path)).unwrap_or_else(|error| gist(&error))
+    let has_two_ends = paths.contains('>');
+    let mut paths = paths.split([' ', '>']).map(|path| VPath::parse(path).unwrap());
+    let (path, destination) = (paths.next().unwrap(), has_two_ends.then(|| paths.next().unwrap()));
+    let call = Call::new().approving(paths);
+    let replied = match destination {
+        Some(destination) => block_on(carry(fs, &call, operation, path, destination)),
+        None => block_on(run(fs, &call, operation, path)),
+    };
+    replied.unwrap_or_else(|error| gist(&error))
+}
+
+/// Each may overwrite. `rename` is the primitive, which asks at neither end first.
+async fn carry(
+    fs: &dyn Filesystem,
+    call: &Call,
+    operation: &str,
+    source: VPath,
+    destination: VPath,
+) -> Result<String> {
+    let overwrite = true;
+    match operation {
+        "copy" => Copy { source, destination, overwrite }.run(fs, call).await.map(drop),
+        "move" => Move { source, destination, overwrite }.run(fs, call).await.map(drop),
+        "rename" => {
+            let consent = Consent::overwriting(overwrite);
+            let rename = Rename { to: destination, call: call.clone(), consent };
+            fs.apply(call, &source, Change::Rename(rename)).await
+        }
+        other => panic!("there is no operation `{other}`"),
+    }?;
+    Ok("arrived".into())
 }
 
 async fn run(fs: &dyn Filesystem, call: &Call, operation: &str, path: VPath) -> Result<String> {
@@ -92,6 +122,7 @@ async fn run(fs: &dyn Filesystem, call: &Call, operation: &str, path: VPath) -> 
             Some(count) => format!("edited {count}"),
             None => "edited".into(),
         },
+        "mkdir" => format!("created {}", MakeDirectory::new(path).run(fs, call).await?.created),
         "delete" => format!("deleted {}", Delete::new(path).run(fs, call).await?.entries),
         other => panic!("there is no operation `{other}`"),
     })

@@ -75,3 +75,13 @@ fn a_file_whose_reading_was_approved_is_protected_without_another_question() {
     world.put("/f", "theirs");
     assert_eq!(errors(run(&agent, [write("/f", "mine")])), STALE);
 }
+
+#[test]
+fn the_rules_judge_a_write_after_a_read_as_a_write() {
+    let world = World::with(&[("/f", "a")]);
+    let under = |rule| world.under([rule]).remember_reads_in(&world.checkpointer).build().unwrap();
+    let results = done(run(&under(Rule::deny([Write], ["/f"])), [read("/f"), write("/f", "b")]));
+    assert!(results[1].content.contains("writing is denied"), "{results:#?}");
+    assert_eq!(errors(run(&under(Rule::deny([Read], ["/f"])), [write("/f", "b")])), [None]);
+    assert_eq!(world.get("/f").unwrap(), "b");
+}

@@ -77,7 +77,7 @@ impl MultiEdit {
             let [old, new] = [&old, &new].map(|bytes| encoding.decode(bytes).0);
             Ok((diff::hunks(&old, &new), count))
         };
-        let (diff, count) = blocking::unblock(compare).await.map_err(|it| it.at(&self.path))?;
+        let (diff, count) = crate::unblock(compare).await.map_err(|it| it.at(&self.path))?;
         Ok(Edited { path: self.path.clone(), replacements: Some(count), diff: Some(diff) })
     }
 

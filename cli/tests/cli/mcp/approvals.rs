@@ -302,3 +302,32 @@ fn a_command_asks_for_its_scopes_until_they_are_always_allowed() {
         expect(&client.call("execute", arguments), false, "one");
     }
 }
+
+#[test]
+fn a_change_to_the_servers_memory_is_not_approved_from_another_process() {
+    let project = project();
+    let state = "[[mount]]\npath = \"/ask/mem\"\ntype = \"state\"\n";
+    project.put("leashfs.toml", project.get("leashfs.toml") + state);
+    let mut client = Client::that_asks(&project, NEW, "60");
+    let asked = client.ask(write("/ask/mem/a"));
+    expect(&client.answer(&asked, json!({"action": "cancel"})), true, "can only reject");
+    let [thread] = pending(&project).try_into().unwrap();
+    let resume = |answer: &str| project.run(&["--thread", &thread, "resume", answer]);
+    resume(APPROVE).expect(1, "/ask/mem is a `state` mount").expect(1, "still pending");
+    let copy = json!({"name": "copy", "args": {"source": "/ask", "destination": "/backup"}});
+    let edit = json!({"decisions": [{"type": "edit", "edited_action": copy}]});
+    resume(&edit.to_string()).expect(1, "`state` mount");
+    assert_eq!(pending(&project), [&*thread]);
+
+    let asked = client.ask(write("/ask/mem/a"));
+    expect(&client.answer(&asked, approval()), false, "Wrote");
+    expect(&client.call("read_file", json!({"file_path": "/ask/mem/a"})), false, "new");
+
+    client.ask(write("/ask/mem/b"));
+    let reject = r#"{"decisions": [{"type": "reject"}]}"#;
+    project.run(&["--thread", &pending(&project)[0], "resume", reject]).expect(1, "rejected");
+    let asked = client.ask(write("/ask/a"));
+    let told = text(&client.answer(&asked, json!({"action": "cancel"})), true);
+    assert!(!told.contains("can only reject"), "{told}");
+    assert_left_for_resume(&project, &told);
+}

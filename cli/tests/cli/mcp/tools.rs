@@ -111,13 +111,6 @@ fn the_root_and_the_home_folder_are_served_only_when_named() {
 }
 
 #[test]
-fn a_root_with_rules_of_its_own_is_not_served_without_them() {
-    let project = Project::with(&[("inner/leashfs.toml", MOUNT)]);
-    project.run(&["mcp", "--root", "inner"]).expect(2, "--config");
-    project.run(&["mcp", "--config", "inner/leashfs.toml"]).expect(0, "");
-}
-
-#[test]
 fn a_thousand_calls_in_flight_get_their_own_answers() {
     let project = Project::with(&[]);
     project.put("shared", String::from_iter((0..250).map(|n| format!("<{}>\n", 4 * n + 3))));
@@ -182,4 +175,22 @@ fn a_cancelled_search_stops() {
     client.notify("notifications/cancelled", json!({"requestId": id}));
     assert!(log_once("grep").contains(r#""outcome":"cancelled""#));
     client.request("ping", json!({}));
+}
+
+#[test]
+fn a_queued_call_can_be_cancelled_and_the_others_outlast_the_input() {
+    let project = Project::with(&[]);
+    let mut client = Client::of(&project);
+    // No change lands while the folder is locked.
+    let lock = fs::File::open(project.path("")).unwrap();
+    lock.lock().unwrap();
+    let make = |n| call("mkdir", json!({"path": format!("/{n}")}));
+    let ids = Vec::from_iter((0..100).map(|n| client.begin("tools/call", make(n))));
+    client.notify("notifications/cancelled", json!({"requestId": ids[70]}));
+    client.request("ping", json!({}));
+    client.input = None;
+    lock.unlock().unwrap();
+    (0..99).for_each(|_| expect(&client.receive()["result"], false, "Created"));
+    assert!(client.server.wait().unwrap().success());
+    assert!(project.path("99").exists() && !project.path("70").exists());
 }
