@@ -121,6 +121,19 @@ def medians(calls: list[Call]) -> list[float]:
     return [statistics.median(taken) for taken in times]
 
 
+def replace_durably(file: Path) -> str:
+    """The least that an atomic, synced write takes."""
+    new, folder = file.with_suffix(".new"), os.open(file.parent, os.O_RDONLY)
+    descriptor = os.open(new, os.O_WRONLY | os.O_CREAT)
+    os.write(descriptor, PAGE.encode())
+    os.fsync(descriptor)
+    os.rename(new, file)
+    os.fsync(folder)
+    os.close(descriptor)
+    os.close(folder)
+    return ""
+
+
 def flood(client: Client, tool: str, argument: str, base: str, files: list[Path]) -> float:
     """Milliseconds for a thousand reads in flight, each of which must return its own file."""
     start = time.perf_counter()
@@ -164,6 +177,10 @@ def main(work: Path) -> None:
                 sys.exit(f"the servers disagree on {job.name}")
             show(job.name, f"{len(facts):,}", *medians([job.peer, job.ours]))
 
+        pings: list[Call] = [lambda: str(peer.requests("ping", [{}])), lambda: str(ours.requests("ping", [{}]))]
+        show("`ping`, which does no work", "", *medians(pings))
+        [least] = medians([lambda: replace_durably(folder / "bare.txt")])
+
         files = [folder / str(number) for number in range(1000)]
         for file in files:
             file.write_text(f"<{file.name}>")
@@ -177,6 +194,7 @@ def main(work: Path) -> None:
         show("1,000 reads in flight", "1,000", *map(statistics.median, zip(*floods, strict=True)))
         time.sleep(2)
         show("memory, idle after all that", "", peer.resident_mb(), ours.resident_mb(), unit="MB")
+        print(f"\nWith no server, replacing a 4 KB file and syncing it and its folder takes {least:.2f} ms.")
 
 
 if __name__ == "__main__":

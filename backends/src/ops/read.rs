@@ -114,8 +114,9 @@ impl ReadFile {
             Some(text::encoding_of(head, self.encoding).0).filter(|&encoding| encoding != UTF_8);
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.encoding(encoding).utf8_passthru(true).strip_bom(true);
+        // A large buffer pays only where lines are skipped.
         let mut reader = BufReader::with_capacity(
-            64 << 10,
+            if self.start == Position::default() { 8 << 10 } else { 64 << 10 },
             decoder.build(head.chain(Checked(call, file.source))),
         );
         skip_lines(&mut reader, self.start.offset)?;

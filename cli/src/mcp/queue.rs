@@ -1,12 +1,9 @@
 //! Calls that wait for their turn, so that a flood of them can't use up threads, descriptors or
-//! memory. They wait outside rmcp, where each would be a task of several kilobytes.
+//! memory. They wait as the lines that they came in: in rmcp, each would take some kilobytes.
 
 use std::{collections::VecDeque, sync::Arc};
 
-use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, GetExtensions, JsonRpcMessage,
-    JsonRpcRequest,
-};
+use rmcp::model::RequestId;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 const CALLS_AT_ONCE: usize = 32;
@@ -15,7 +12,7 @@ const CALLS_AT_ONCE: usize = 32;
 pub type Place = Arc<OwnedSemaphorePermit>;
 
 pub struct Queue {
-    calls: VecDeque<Box<JsonRpcRequest<ClientRequest>>>,
+    calls: VecDeque<(RequestId, Vec<u8>)>,
     places: Arc<Semaphore>,
 }
 
@@ -24,32 +21,18 @@ impl Queue {
         Self { calls: VecDeque::new(), places: Arc::new(Semaphore::new(CALLS_AT_ONCE)) }
     }
 
-    /// Keeps a call, and gives back any other message.
-    pub fn sift(&mut self, message: ClientJsonRpcMessage) -> Option<ClientJsonRpcMessage> {
-        match message {
-            JsonRpcMessage::Request(call)
-                if matches!(call.request, ClientRequest::CallToolRequest(_)) =>
-            {
-                self.calls.push_back(call.into());
-                None
-            }
-            other => {
-                if let JsonRpcMessage::Notification(notice) = &other
-                    && let ClientNotification::CancelledNotification(it) = &notice.notification
-                {
-                    self.calls.retain(|call| it.params.request_id.as_ref() != Some(&call.id));
-                }
-                Some(other)
-            }
-        }
+    pub fn push(&mut self, id: RequestId, line: Vec<u8>) {
+        self.calls.push_back((id, line));
+    }
+
+    pub fn cancel(&mut self, id: &RequestId) {
+        self.calls.retain(|(queued, _)| queued != id);
     }
 
     /// The oldest call once it has a place, or `None` at once. Dropping the future loses no call.
-    pub async fn next(&mut self) -> Option<ClientJsonRpcMessage> {
+    pub async fn next(&mut self) -> Option<(Vec<u8>, Place)> {
         self.calls.front()?;
-        let place = Place::new(self.places.clone().acquire_owned().await.ok()?);
-        let mut call = self.calls.pop_front()?;
-        call.request.extensions_mut().insert(place);
-        Some(JsonRpcMessage::Request(*call))
+        let place = self.places.clone().acquire_owned().await.ok()?;
+        self.calls.pop_front().map(|(_, line)| (line, place.into()))
     }
 }

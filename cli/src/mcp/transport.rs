@@ -13,23 +13,25 @@ use std::{
 use rmcp::{
     ErrorData, RoleServer,
     model::{
-        CallToolRequest, ClientJsonRpcMessage, JsonRpcMessage, JsonRpcRequest, RequestId,
-        ServerJsonRpcMessage,
+        CallToolRequest, ClientJsonRpcMessage, ClientNotification, JsonRpcMessage,
+        JsonRpcNotification, JsonRpcRequest, RequestId, ServerJsonRpcMessage,
     },
     transport::Transport,
 };
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::queue::Queue;
+use super::queue::{Place, Queue};
 
 /// Room for most replies.
-const REPLY_BYTES: usize = 64 << 10;
+const REPLY_BYTES: usize = 32 << 10;
 const MESSAGE_BYTES: u64 = 16 << 20;
 /// How far past that limit to look for the id.
 const SCANNED_BYTES: u64 = 256 << 20;
 
 enum Incoming {
+    Call(RequestId, Vec<u8>),
     Message(Box<ClientJsonRpcMessage>),
     Faulty(ErrorData, Option<RequestId>),
 }
@@ -81,23 +83,31 @@ impl Transport<RoleServer> for Stdio {
         loop {
             let incoming = tokio::select! {
                 biased;
-                Some(call) = self.queue.next() => return Some(call),
+                Some((line, place)) = self.queue.next() => parse_call(&line, place),
                 Some(incoming) = self.incoming.recv() => incoming,
                 else => return None,
             };
             match incoming {
+                Incoming::Call(id, line) => self.queue.push(id, line),
                 Incoming::Faulty(error, id) => {
                     self.write(&JsonRpcMessage::error(error, id)).ok()?
                 }
-                Incoming::Message(message) => match *message {
-                    // Before the handshake, a reply to nothing would end rmcp's service.
-                    JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) if !self.has_asked => {}
-                    message => {
-                        if let Some(urgent) = self.queue.sift(message) {
-                            return Some(urgent);
+                Incoming::Message(message) => {
+                    match &*message {
+                        // Before the handshake, a reply to nothing would end rmcp's service.
+                        JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)
+                            if !self.has_asked =>
+                        {
+                            continue;
                         }
+                        JsonRpcMessage::Notification(JsonRpcNotification {
+                            notification: ClientNotification::CancelledNotification(it),
+                            ..
+                        }) => it.params.request_id.iter().for_each(|id| self.queue.cancel(id)),
+                        _ => {}
                     }
-                },
+                    return Some(*message);
+                }
             }
         }
     }
@@ -107,17 +117,21 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-/// What it takes to address an error.
+/// What it takes to queue a call, or to address an error.
 #[derive(Deserialize, Default)]
 struct Envelope {
     id: Option<RequestId>,
-    method: Option<IgnoredAny>,
+    method: Option<Value>,
 }
 
 impl Envelope {
+    fn of(line: &[u8]) -> Self {
+        serde_json::from_slice(line).unwrap_or_default()
+    }
+
     /// The id of a reply is one of ours, and must not be taken for one of the client's.
-    fn refuse(self, error: ErrorData) -> Option<Incoming> {
-        Some(Incoming::Faulty(error, self.method.and(self.id)))
+    fn refuse(self, error: ErrorData) -> Incoming {
+        Incoming::Faulty(error, self.method.and(self.id))
     }
 }
 
@@ -129,26 +143,38 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
         let envelope: Envelope = serde_json::from_reader(rest).unwrap_or_default();
         input.skip_until(b'\n')?;
         let reason = format!("the message is over the limit of {} MiB", MESSAGE_BYTES >> 20);
-        return Ok(envelope.refuse(ErrorData::invalid_request(reason, None)));
+        return Ok(Some(envelope.refuse(ErrorData::invalid_request(reason, None))));
     }
-    Ok(parse(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii()))
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+    Ok((!line.is_empty()).then(|| match Envelope::of(line) {
+        Envelope { id: Some(id), method: Some(method) } if method == "tools/call" => {
+            Incoming::Call(id, line.into())
+        }
+        _ => parse(line),
+    }))
 }
 
-fn parse(line: &[u8]) -> Option<Incoming> {
-    // As any message, a call is first tried as each of a dozen other requests.
-    if let Ok(JsonRpcRequest::<CallToolRequest> { id, request, .. }) = serde_json::from_slice(line)
-    {
-        return Some(Incoming::Message(JsonRpcMessage::request(request.into(), id).into()));
-    }
+fn parse(line: &[u8]) -> Incoming {
     let error = match serde_json::from_slice(line) {
-        Ok(message) => return Some(Incoming::Message(message)),
-        Err(_) if line.is_empty() => return None,
+        Ok(message) => return Incoming::Message(message),
         Err(error) if error.is_data() => {
             ErrorData::invalid_request(format!("that is no JSON-RPC message: {error}"), None)
         }
         Err(error) => ErrorData::parse_error(format!("that is not JSON: {error}"), None),
     };
-    serde_json::from_slice::<Envelope>(line).unwrap_or_default().refuse(error)
+    Envelope::of(line).refuse(error)
+}
+
+/// Left to rmcp, a call would first be tried as a dozen other requests.
+fn parse_call(line: &[u8], place: Place) -> Incoming {
+    match serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
+        Ok(JsonRpcRequest { id, mut request, .. }) => {
+            request.extensions.insert(place);
+            Incoming::Message(JsonRpcMessage::request(request.into(), id).into())
+        }
+        Err(error) => Envelope::of(line)
+            .refuse(ErrorData::invalid_params(format!("that is no tool call: {error}"), None)),
+    }
 }
 
 /// Ends before the line feed.
