@@ -17,6 +17,7 @@ pub struct Call {
     /// The call that this one is a branch of.
     trunk: Option<Arc<Self>>,
     deadline: Option<Instant>,
+    is_last: bool,
     approved: Arc<BTreeSet<VPath>>,
     /// Where the filesystem being called is mounted. `approved` and `hops` start above it.
     base: VPath,
@@ -33,6 +34,16 @@ impl Call {
     #[must_use]
     pub fn within(self, time: Duration) -> Self {
         Self { deadline: self.deadline.or(Instant::now().checked_add(time)), ..self }
+    }
+
+    /// Says that the process ends after this call, so that no index is worth starting.
+    #[must_use]
+    pub fn last(self) -> Self {
+        Self { is_last: true, ..self }
+    }
+
+    pub(crate) fn is_last(&self) -> bool {
+        self.is_last
     }
 
     /// Lets the call touch exactly these guarded paths. No approval lifts a denial.

@@ -36,3 +36,7 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(60);
 pub const COMMAND_BYTES: usize = 100_000;
 /// How long a shell command may be given.
 pub const COMMAND_TIME: Duration = Duration::from_secs(3600);
+/// Entries that the index of one disk remembers. Further directories are searched without it.
+pub const INDEX_ENTRIES: usize = 400_000;
+/// Bytes in the filters of one disk's index.
+pub const INDEX_BYTES: usize = 96 << 20;

@@ -5,7 +5,7 @@ use std::{io::Read, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use crate::{Call, Error, ErrorKind, Kind, Metadata, Result, VPath, limits};
+use crate::{Call, Error, ErrorKind, Kind, Metadata, Result, Sifting, VPath, limits};
 
 /// The file that a walk offers to [`Visitor::take_ignore_file`].
 pub const IGNORE_FILE: &str = ".gitignore";
@@ -28,6 +28,11 @@ pub trait Visitor: Send + Sync {
 
     /// Receives the ignore file, before any entry.
     fn take_ignore_file(&self, _bytes: &[u8]) {}
+
+    /// What lets a backend with an index pass over files. Other backends need not ask.
+    fn sifting(&self) -> Option<Sifting<'_>> {
+        None
+    }
 
     /// Says what it wants of an entry. This is only a question, and must leave no trace: a guard
     /// may ask it first and then hide the entry.

@@ -37,7 +37,8 @@ pub async fn call(
     if audience == Audience::Person {
         agent = agent.budget(BUDGET_FOR_PEOPLE);
     }
-    let (agent, thread) = (agent.build()?, thread(arguments));
+    let (agent, thread) =
+        (agent.build()?.with_call(leashfs::Call::new().last()), thread(arguments));
     if call.name == "move" {
         // It would take the only copy of the files with it.
         ensure_lasting(config, &agent.paths(&call), "nothing was moved")?;

@@ -17,7 +17,9 @@ use std::iter::successors;
 
 use leashfs::{
     Mode, Operation, Policy, Rule, VPath,
-    ops::{Copy, Delete, EditFile, Glob, Grep, GrepMode, Ls, MakeDirectory, Move, ReadFile, WriteFile},
+    ops::{
+        Copy, Delete, EditFile, Glob, Grep, GrepMode, Ls, MakeDirectory, Move, ReadFile, WriteFile,
+    },
     pattern::Pattern,
     strategies::{Action, Node, Tree},
 };
@@ -135,7 +137,11 @@ fn step(words: &[&str]) -> Option<Step> {
             Action::Edit(EditFile { replace_all: all, ..EditFile::new(at, *old, *new) })
         }
         ("delete", []) => Action::Delete(Delete::new(at)),
-        ("ls", [depth]) => Action::Ls(Ls { path: at, depth: depth.parse().ok().filter(|it| (1..9).contains(it))?, max_count }),
+        ("ls", [depth]) => Action::Ls(Ls {
+            path: at,
+            depth: depth.parse().ok().filter(|it| (1..9).contains(it))?,
+            max_count,
+        }),
         ("mkdir", []) => Action::Mkdir(MakeDirectory::new(at)),
         ("copy", [to]) => Action::Copy(Copy { source: at, destination: path(to)?, overwrite: all }),
         ("move", [to]) => Action::Move(Move { source: at, destination: path(to)?, overwrite: all }),

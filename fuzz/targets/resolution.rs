@@ -43,7 +43,9 @@ fn run_where_the_kernel_would(
 ) -> leashfs::Result<Reply> {
     let host = root.join(&action.path().as_str()[1..]);
     let real = match action {
-        Action::Delete(_) | Action::Move(_) | Action::Mkdir(_) if host != root => host.parent().unwrap().canonicalize(),
+        Action::Delete(_) | Action::Move(_) | Action::Mkdir(_) if host != root => {
+            host.parent().unwrap().canonicalize()
+        }
         _ => host.canonicalize(),
     };
     let reply = product.run(action, &Call::new())?;

@@ -201,7 +201,11 @@ fn mount(
     folder: &Path,
     confined: bool,
 ) -> Result<Composite> {
-    let MountTable { path, backend, root, quota } = table.get_ref();
+    let MountTable { path, backend, root, quota, index } = table.get_ref();
+    if let (Backend::State, Some(index)) = (backend, index) {
+        return Err(source.error(index.span(), "a state mount has no `index`"));
+    }
+    let indexing = index.as_ref().map(|index| *index.get_ref()).unwrap_or_default();
     let mounted = match (backend, root, quota) {
         (Backend::State, None, quota) => mounts.mount(
             path.get_ref(),
@@ -211,8 +215,10 @@ fn mount(
         ),
         (Backend::Disk | Backend::Sandbox, Some(root), None) => {
             let opened: Result<Arc<dyn Filesystem>> = match (backend, folder.join(root.get_ref())) {
-                (Backend::Sandbox, root) => Sandbox::new(root).map(|it| Arc::new(it) as _),
-                (_, root) => Disk::new(root).map(|it| Arc::new(it) as _),
+                (Backend::Sandbox, root) => {
+                    Sandbox::new(root).map(|it| Arc::new(it.indexing(indexing)) as _)
+                }
+                (_, root) => Disk::new(root).map(|it| Arc::new(it.indexing(indexing)) as _),
             };
             let disk = opened.map_err(|error| source.error(root.span(), error))?;
             let (own, hosts) =

@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::source::Source;
 use crate::{
-    Mode, Operation, Origin, Policy, Result, Rule,
+    Indexing, Mode, Operation, Origin, Policy, Result, Rule,
     tools::{Gate, with_nearest_word},
 };
 
@@ -59,6 +59,7 @@ pub(super) struct MountTable {
     pub backend: Backend,
     pub root: Option<Spanned<PathBuf>>,
     pub quota: Option<Spanned<u64>>,
+    pub index: Option<Spanned<Indexing>>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]

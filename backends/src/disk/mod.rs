@@ -2,6 +2,8 @@
 
 mod create;
 mod folder;
+#[cfg_attr(not(target_os = "linux"), path = "index/none.rs")]
+mod index;
 mod locate;
 mod lock;
 mod put;
@@ -19,20 +21,45 @@ use std::{
 
 use async_trait::async_trait;
 use cap_std::{ambient_authority, fs::Dir};
+use serde::Deserialize;
 
-use self::folder::Folder;
+use self::{folder::Folder, index::Index};
 use crate::{
     Call, Change, Error, ErrorKind, File, Filesystem, Kind, Metadata, Mount, Result, VPath,
     Visitor, Wait, rename_by_copying,
 };
 
 /// A folder on the host, shown as `/`. Nothing outside it can be reached, and replies never show
-/// where it is. Writes are atomic and synced. Clones share the folder.
+/// where it is. Writes are atomic and synced. On Linux, searches fill an index in memory that makes
+/// later ones faster. Clones share the folder and the index.
 #[derive(Debug, Clone)]
 pub struct Disk {
     root: Arc<Root>,
     /// Changes from this process queue here, without a thread each, before they take the folder's lock.
     turn: Arc<async_lock::Mutex<()>>,
+    index: Option<Arc<Index>>,
+}
+
+/// How a [`Disk`] keeps its search index true. Replies are the same with each.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Indexing {
+    /// By the kernel's change events, and by sizes and times where those are missing or can't be trusted.
+    #[default]
+    Events,
+    /// By sizes and times alone, which each search checks.
+    Times,
+    /// It has no index.
+    Off,
+}
+
+/// How far a [`Disk`]'s search index is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct IndexStatus {
+    /// The files that it can rule out.
+    pub files: usize,
+    /// The files that a search has read, and that it has yet to take in.
+    pub waiting: usize,
 }
 
 #[derive(Debug)]
@@ -49,9 +76,10 @@ impl Disk {
     /// Opens an existing folder.
     pub fn new(folder: impl AsRef<Path>) -> Result<Self> {
         Self::open_root(folder.as_ref(), false, 0o777)
+            .map(|disk| disk.indexing(Indexing::default()))
     }
 
-    /// Like [`new`](Self::new), without the fast path that only Linux has. Replies are the same.
+    /// Like [`new`](Self::new), without the fast paths that only Linux has. Replies are the same.
     pub fn portable(folder: impl AsRef<Path>) -> Result<Self> {
         Self::open_root(folder.as_ref(), true, 0o777)
     }
@@ -78,7 +106,18 @@ impl Disk {
             })
         };
         let root = open().map_err(|error| unmountable(folder, &error))?;
-        Ok(Self { root: Arc::new(root), turn: Arc::default() })
+        Ok(Self { root: Arc::new(root), turn: Arc::default(), index: None })
+    }
+
+    /// The same folder with a new, empty index, or with none.
+    #[must_use]
+    pub fn indexing(self, indexing: Indexing) -> Self {
+        Self { index: Index::new(self.root.clone(), indexing), ..self }
+    }
+
+    /// How far its index is.
+    pub fn index_status(&self) -> IndexStatus {
+        self.index.as_ref().map(|index| index.status()).unwrap_or_default()
     }
 
     /// The folder, with links resolved.
@@ -127,9 +166,14 @@ impl Filesystem for Disk {
     async fn walk(&self, call: &Call, path: &VPath, visitor: Arc<dyn Visitor>) -> Result<()> {
         // Every search has a deadline.
         let wait = if call.has_deadline() { Wait::Long } else { Wait::Brief };
+        let index = self.index.clone().filter(|_| !call.is_last());
         self.run(wait, call, path, move |root, call, path| {
             let folder = root.locate(call, path)?.open(Kind::Directory, Folder::child)?;
-            if visitor.begin() { walk::walk(call, &folder, &*visitor) } else { Ok(()) }
+            match index {
+                _ if !visitor.begin() => Ok(()),
+                Some(index) => index.walk(call, path, folder, &*visitor),
+                None => walk::walk(call, &folder, &*visitor),
+            }
         })
         .await
     }

@@ -29,7 +29,7 @@ mod read;
 mod rename;
 mod results;
 mod search;
-mod text;
+pub(crate) mod text;
 mod write;
 
 use std::sync::Arc;

@@ -91,6 +91,11 @@ impl<T: Item> Gatherer<T> {
         self.has_cutoff.load(Relaxed) && Some(path()) > self.pile().cutoff
     }
 
+    pub fn is_empty(&self) -> bool {
+        let pile = self.pile();
+        pile.items.is_empty() && pile.cutoff.is_none()
+    }
+
     pub fn add(&self, item: T) {
         let mut pile = self.pile();
         pile.weight += item.weight();

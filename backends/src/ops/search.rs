@@ -7,14 +7,21 @@ use super::{
     results::{Gatherer, Item},
 };
 use crate::{
-    Call, Error, ErrorKind, Filesystem, Found, Kind, Result, VPath, Visitor, Want, limits,
+    Call, Error, ErrorKind, Filesystem, Found, Kind, Result, Sieve, Sifting, VPath, Visitor, Want,
+    limits,
     pattern::{Cursor, Pattern, PatternSet},
+    sieve::Query,
 };
 
 /// What a search does with each file that it selects.
 pub(super) trait Examine: Send + Sync + 'static {
     type Item: Item;
     const WANT: Want;
+
+    /// What the content of a file must hold, if it is read at all.
+    fn query(&self) -> Option<Query> {
+        None
+    }
 
     fn examine(&self, path: impl FnOnce() -> VPath, found: Found<'_>)
     -> Result<Option<Self::Item>>;
@@ -26,6 +33,7 @@ pub(super) struct Search<E: Examine> {
     /// The places that the glob spells out. They are searched even if ignored.
     named: Vec<VPath>,
     include_ignored: bool,
+    sieve: Sieve,
     pub examiner: E,
     pub found: Gatherer<E::Item>,
 }
@@ -51,6 +59,7 @@ impl<E: Examine> Search<E> {
                 .collect(),
             glob: PatternSet::from_iter([(&glob, true)]),
             include_ignored,
+            sieve: Sieve::new(&glob, examiner.query()),
             examiner,
             found: Gatherer::new(cap),
         }))
@@ -62,19 +71,33 @@ impl<E: Examine> Search<E> {
         } else {
             Ignores::above(fs, call, &self.start).await
         };
-        let start = Directory {
-            search: self.clone(),
-            path: self.start.clone(),
-            cursor: self.glob.root(),
-            inherited,
-            own: OnceLock::new(),
+        let start = |pass| {
+            let (search, path, cursor) = (self.clone(), self.start.clone(), self.glob.root());
+            let inherited = inherited.clone();
+            Arc::new(Directory { search, pass, path, cursor, inherited, own: OnceLock::new() }) as _
         };
-        super::walk(fs, call, &self.start, &(Arc::new(start) as _)).await
+        super::walk(fs, call, &self.start, &start(Pass::Finding)).await?;
+        if self.sieve.has_skipped() && !self.include_ignored && self.lacks_a_hint() {
+            super::walk(fs, call, &self.start, &start(Pass::Hinting)).await?;
+        }
+        Ok(())
     }
+
+    fn lacks_a_hint(&self) -> bool {
+        !self.found.skipped_ignored.load(Relaxed) && self.found.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pass {
+    Finding,
+    /// An empty result says whether ignored entries were skipped, and an index may have passed over them.
+    Hinting,
 }
 
 struct Directory<E: Examine> {
     search: Arc<Search<E>>,
+    pass: Pass,
     path: VPath,
     cursor: Cursor,
     inherited: Ignores,
@@ -89,7 +112,14 @@ impl<E: Examine> Directory<E> {
 
 impl<E: Examine> Visitor for Directory<E> {
     fn begin(&self) -> bool {
-        !self.search.found.is_past(|| self.path.clone())
+        match self.pass {
+            Pass::Finding => !self.search.found.is_past(|| self.path.clone()),
+            Pass::Hinting => self.search.lacks_a_hint(),
+        }
+    }
+
+    fn sifting(&self) -> Option<Sifting<'_>> {
+        Some(Sifting { sieve: &self.search.sieve, skips: self.pass == Pass::Finding })
     }
 
     fn wants_ignore_file(&self) -> bool {
@@ -125,11 +155,14 @@ impl<E: Examine> Visitor for Directory<E> {
             let inherited = if is_ignored { Ignores::default() } else { ignores.clone() };
             Want::Enter(Arc::new(Self {
                 search: search.clone(),
+                pass: self.pass,
                 path,
                 cursor,
                 inherited,
                 own: OnceLock::new(),
             }))
+        } else if self.pass == Pass::Hinting {
+            Want::Nothing
         } else if search.found.is_past(|| path) {
             // Still selected, so that a guard asks for approval whatever the cap.
             Want::Name
@@ -170,6 +203,8 @@ impl<E: Examine> Visitor for Directory<E> {
     }
 
     fn miss(&self, name: &str, error: Error) {
-        self.search.found.add_gap(self.path.child(name), &error);
+        if self.pass == Pass::Finding {
+            self.search.found.add_gap(self.path.child(name), &error);
+        }
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn encoding_of(
     encoding_rs::Encoding::for_bom(head).unwrap_or((given.map_or(UTF_8, |given| given.0), 0))
 }
 
-pub(super) fn is_binary(head: &[u8], given: Option<Encoding>) -> bool {
+pub(crate) fn is_binary(head: &[u8], given: Option<Encoding>) -> bool {
     let head = &head[..head.len().min(SNIFF_BYTES)];
     if [UTF_16LE, UTF_16BE].contains(&encoding_of(head, given).0) {
         head.chunks_exact(2).any(|unit| unit == [0, 0])

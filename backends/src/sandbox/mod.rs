@@ -13,8 +13,8 @@ use std::{
 use async_trait::async_trait;
 
 use crate::{
-    Call, Change, Command, Disk, Error, ErrorKind, Executed, File, Filesystem, Metadata, Mount,
-    Result, VPath, Visitor,
+    Call, Change, Command, Disk, Error, ErrorKind, Executed, File, Filesystem, Indexing, Metadata,
+    Mount, Result, VPath, Visitor,
 };
 
 /// A [`Disk`] in whose folder commands run under [bubblewrap](https://github.com/containers/bubblewrap).
@@ -48,6 +48,12 @@ impl Sandbox {
         // One in the folder could be a command's own work.
         let bubblewrap = found.find(|program| !program.starts_with(disk.host()));
         Ok(Self { disk, bubblewrap })
+    }
+
+    /// See [`Disk::indexing`].
+    #[must_use]
+    pub fn indexing(self, indexing: Indexing) -> Self {
+        Self { disk: self.disk.indexing(indexing), ..self }
     }
 
     fn run(&self, call: &Call, command: &Command) -> Result<Executed> {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use leashfs_backends::{
-    Call, Error, ErrorKind, Filesystem, Found, Kind, Result, VPath, Visitor, Want,
+    Call, Error, ErrorKind, Filesystem, Found, Kind, Result, Sifting, VPath, Visitor, Want,
 };
 
 use super::Composite;
@@ -96,6 +96,10 @@ impl Visitor for Junction {
 
     fn take_ignore_file(&self, bytes: &[u8]) {
         self.visitor.take_ignore_file(bytes);
+    }
+
+    fn sifting(&self) -> Option<Sifting<'_>> {
+        self.visitor.sifting()
     }
 
     fn want(&self, name: &str, kind: Kind) -> Want {

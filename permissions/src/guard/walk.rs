@@ -6,7 +6,8 @@ use std::{
 };
 
 use leashfs_backends::{
-    Call, Error, ErrorKind, Found, Guarded, IGNORE_FILE, Kind, Result, VPath, Visitor, Want,
+    Call, Error, ErrorKind, Found, Guarded, IGNORE_FILE, Kind, Result, Sifting, VPath, Visitor,
+    Want,
 };
 
 use super::{Access, Guard, Spot, pause};
@@ -109,6 +110,11 @@ impl Visitor for Fenced {
 
     fn take_ignore_file(&self, bytes: &[u8]) {
         self.visitor.take_ignore_file(bytes);
+    }
+
+    fn sifting(&self) -> Option<Sifting<'_>> {
+        // Whether a search pauses must not depend on what the guarded files hold.
+        self.visitor.sifting().map(|it| Sifting { skips: it.skips && !self.could_interrupt, ..it })
     }
 
     fn want(&self, name: &str, kind: Kind) -> Want {

@@ -16,6 +16,7 @@ use crate::{
         search::Examine,
         text::{self, Checked},
     },
+    sieve::Query,
 };
 
 /// A file up to this size is searched in one piece.
@@ -29,6 +30,7 @@ pub(super) struct Scanner {
     mode: GrepMode,
     max_count: usize,
     matcher: RegexMatcher,
+    query: Query,
     searcher: SearcherBuilder,
     /// One for each thread at work.
     idle: Mutex<Vec<Tools>>,
@@ -57,7 +59,16 @@ impl Scanner {
             .before_context(context)
             .after_context(context);
         let (mode, max_count, matcher) = (grep.mode, grep.max_count, matcher(grep)?);
-        Ok(Self { call: call.clone(), mode, max_count, matcher, searcher, idle: Mutex::default() })
+        let query = Query::of(&grep.pattern, grep.regex, grep.ignore_case);
+        Ok(Self {
+            call: call.clone(),
+            mode,
+            max_count,
+            matcher,
+            query,
+            searcher,
+            idle: Mutex::default(),
+        })
     }
 
     pub fn scan(
@@ -104,6 +115,10 @@ impl Scanner {
 impl Examine for Scanner {
     type Item = FileMatches;
     const WANT: Want = Want::Bytes;
+
+    fn query(&self) -> Option<Query> {
+        Some(self.query.clone())
+    }
 
     fn examine(
         &self,
