@@ -2,7 +2,7 @@
 
 from leashfs._native import VERSION as __version__
 from leashfs.agent import Agent, Checkpointer, Progress
-from leashfs.backends import Backend, Composite, Disk, State
+from leashfs.backends import Backend, Composite, Disk, Sandbox, State
 from leashfs.config import Config
 from leashfs.errors import (
     ApprovalRequiredError,
@@ -15,6 +15,7 @@ from leashfs.errors import (
     PathError,
 )
 from leashfs.rules import Guard, Policy, Rule, Verdict
+from leashfs.scopes import Scopes
 
 __all__ = [
     "Agent",
@@ -35,6 +36,8 @@ __all__ = [
     "Policy",
     "Progress",
     "Rule",
+    "Sandbox",
+    "Scopes",
     "State",
     "Verdict",
     "__version__",

@@ -1,6 +1,6 @@
 """Where files live, and the operations that every backend has."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from types import MappingProxyType
 from typing import Any, Literal, Self, TypeAlias
@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeAlias
 from leashfs import _native
 from leashfs._calls import asynchronous, current
 from leashfs.errors import ConfigError
-from leashfs.types import Binary, Copied, Deleted, Edited, Entry, Excerpt, FileMatches, Made, Moved, Results, Written
+from leashfs.types import Binary, Copied, Deleted, Edited, Entry, Excerpt, Executed, FileMatches, Made, Moved, Results, Scope, Written
 
 
 class Backend:
@@ -103,6 +103,18 @@ class Backend:
         """Deletes a file, a link, or a directory with all that it holds."""
         return self._files.delete(current(), path)
 
+    def execute(
+        self,
+        command: str,
+        *,
+        side_effects: Sequence[Scope] = (),
+        timeout: float | None = None,
+        max_bytes: int | None = None,
+    ) -> Executed:
+        """Runs a shell command in the `Sandbox` at `/`, for two minutes by default. One that fails raises nothing."""
+        options = {"side_effects": side_effects, "timeout": timeout, "max_bytes": max_bytes}
+        return self._files.execute(current(), command, options)
+
     def resolve(self, path: str) -> str:
         """Where a path leads, with links followed. Nothing need be there."""
         return self._files.resolve(current(), path)
@@ -119,6 +131,7 @@ class Backend:
     acopy = asynchronous(copy)
     amove = asynchronous(move)
     adelete = asynchronous(delete)
+    aexecute = asynchronous(execute)
     aresolve = asynchronous(resolve)
 
     def _swapping_states(self, swap: "Swap", mount: str) -> "Backend":
@@ -140,6 +153,13 @@ class Disk(Backend):
 
     def __init__(self, root: str | PathLike[str]) -> None:
         super().__init__(_native.disk(root))
+
+
+class Sandbox(Backend):
+    """A folder of the host in which `execute` runs commands, under bubblewrap. Only a `Guard` grants the network."""
+
+    def __init__(self, root: str | PathLike[str]) -> None:
+        super().__init__(_native.sandbox(root))
 
 
 class State(Backend):

@@ -9,6 +9,7 @@ from leashfs import _native
 from leashfs._calls import asynchronous, current
 from leashfs.backends import Backend, Swap, handle_of
 from leashfs.errors import ConfigError, InvalidError
+from leashfs.scopes import Scopes
 from leashfs.types import Diagnostic, Explanation, Mode, Operation
 
 
@@ -94,21 +95,25 @@ def _fields(rule: RuleLike | Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Guard(Backend):
-    """A backend behind rules. Rules with a hole are refused unless `allow_holes`. `audit` names a log file."""
+    """A backend behind rules and `scopes`, of which the stricter verdict holds.
+
+    Rules with a hole are refused unless `allow_holes`. `audit` names a log file.
+    """
 
     def __init__(
         self,
         backend: Backend,
         rules: Rules = (),
         *,
+        scopes: Scopes | None = None,
         allow_holes: bool = False,
         audit: str | PathLike[str] | None = None,
     ) -> None:
-        policy = Policy(rules)
-        self._guard = _native.Guard(handle_of(backend), policy._policy, allow_holes, audit)
+        policy, settings = Policy(rules), None if scopes is None else scopes._scopes
+        self._guard = _native.Guard(handle_of(backend), policy._policy, settings, allow_holes, audit)
         self._files = self._guard.files()
         self._remake: Callable[[Swap, str], Backend] | None = lambda swap, mount: Guard(
-            backend._swapping_states(swap, mount), policy, allow_holes=allow_holes, audit=audit
+            backend._swapping_states(swap, mount), policy, scopes=scopes, allow_holes=allow_holes, audit=audit
         )
 
     @classmethod

@@ -8,6 +8,10 @@ T = TypeVar("T")
 Operation: TypeAlias = Literal["read", "write", "delete"]
 Mode: TypeAlias = Literal["allow", "deny", "interrupt"]
 DecisionKind: TypeAlias = Literal["approve", "edit", "reject", "respond"]
+Scope: TypeAlias = Literal[
+    "read-in-cwd", "read-in-tmp", "read-out-cwd", "write-in-cwd", "write-in-tmp", "write-out-cwd", "delete-in-cwd",
+    "delete-out-cwd", "query-git-log", "mutate-git-log", "network", "mcp", "unknown",
+]
 
 
 class Gap(TypedDict):
@@ -99,6 +103,16 @@ class Deleted(TypedDict):
     entries: int
 
 
+class Executed(TypedDict):
+    """How a command ended. `exit_code` is `None` if its time ran out, and `omitted` counts bytes of output."""
+
+    output: str
+    omitted: int
+    exit_code: int | None
+    read_only: bool
+    offline: bool
+
+
 class Explanation(TypedDict):
     """The verdict on an entry, with links resolved. Rules go by their names, such as `rule 2`."""
 
@@ -163,6 +177,11 @@ class Gate(TypedDict):
 InterruptOn: TypeAlias = Mapping[str, bool | Gate]
 
 
+class NotOffered(TypedDict):
+    not_offered: str
+    """Why "always" could not hold."""
+
+
 class ActionRequest(TypedDict):
     """A call that needs a decision. `preview` is a diff, or the entries of a delete."""
 
@@ -172,6 +191,9 @@ class ActionRequest(TypedDict):
     rule: str
     guarded: list[str]
     preview: str | None
+    scopes: NotRequired[list[Scope]]
+    """Those that ask, and that "always" would allow."""
+    always: NotRequired[Literal["offered"] | NotOffered]
 
 
 class ReviewConfig(TypedDict):
@@ -189,6 +211,8 @@ class Interrupt(TypedDict):
 
 class Decision(TypedDict):
     type: DecisionKind
+    always: NotRequired[bool]
+    """With `approve`: allow the request's scopes in this project from now on."""
     edited_action: NotRequired[ToolCall]
     message: NotRequired[str]
 

@@ -3,8 +3,8 @@
 use std::{path::PathBuf, sync::Arc};
 
 use leashfs::{
-    Call, Change, Composite, Disk, Error, ErrorKind, File, Filesystem, Metadata, Result, VPath,
-    Visitor, async_trait,
+    Call, Change, Composite, Disk, Error, ErrorKind, File, Filesystem, Metadata, Result, Sandbox,
+    VPath, Visitor, async_trait,
 };
 use pyo3::prelude::*;
 
@@ -16,6 +16,11 @@ use crate::{
 #[pyfunction]
 pub fn disk(py: Python<'_>, root: PathBuf) -> PyResult<Files> {
     detached(py, || Disk::new(root).map(Files::new))
+}
+
+#[pyfunction]
+pub fn sandbox(py: Python<'_>, root: PathBuf) -> PyResult<Files> {
+    detached(py, || Sandbox::new(root).map(Files::new))
 }
 
 #[pyfunction]

@@ -1,9 +1,9 @@
 //! The operations, on any filesystem.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use leashfs::{
-    Access, Bytes, Filesystem, Guard, VPath, Version,
+    Access, Bytes, Executed, Filesystem, Guard, Scope, VPath, Version,
     ops::{self, Content, Deleted, Edited, Entry, Expect, FileMatches, Results, Written},
 };
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
@@ -53,6 +53,13 @@ struct MultiEditOptions {
     edits: Vec<(String, String)>,
     dry_run: bool,
     encoding: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ExecuteOptions {
+    side_effects: Vec<Scope>,
+    timeout: Option<f64>,
+    max_bytes: Option<usize>,
 }
 
 #[pymethods]
@@ -230,6 +237,25 @@ impl Files {
                 ops::Move { source: source.parse()?, destination: destination.parse()?, overwrite };
             carry.run(&self.0, &call.0).await.map(Json)
         })
+    }
+
+    fn execute(
+        &self,
+        py: Python<'_>,
+        call: &Call,
+        command: String,
+        options: Json<ExecuteOptions>,
+    ) -> PyResult<Json<Executed>> {
+        let ExecuteOptions { side_effects, timeout, max_bytes } = options.0;
+        let usual = ops::Execute::new(command, side_effects);
+        // What is no duration becomes zero, which the operation refuses with its limits.
+        let timeout = timeout.map(|it| Duration::try_from_secs_f64(it).unwrap_or_default());
+        let execute = ops::Execute {
+            timeout: timeout.unwrap_or(usual.timeout),
+            max_bytes: max_bytes.unwrap_or(usual.max_bytes),
+            ..usual
+        };
+        call.wait(py, execute.run(&self.0, &call.0)).map(Json)
     }
 
     fn resolve(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<String> {

@@ -6,17 +6,19 @@ mod bridge;
 mod config;
 mod files;
 mod rules;
+mod scopes;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use crate::{
         agent::{Agent, Checkpointer, gate_of, heirs},
-        backends::{State, composite, delegate, disk},
+        backends::{State, composite, delegate, disk, sandbox},
         bridge::Call,
         config::Config,
         files::Files,
         rules::{Guard, Policy},
+        scopes::Scopes,
     };
 
     #[pymodule_export]

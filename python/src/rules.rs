@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     bridge::{Call, Json, detached, exception},
     files::Files,
+    scopes::Scopes,
 };
 
 #[pyclass(frozen)]
@@ -60,10 +61,12 @@ impl Guard {
         py: Python<'_>,
         files: &Files,
         policy: &Policy,
+        scopes: Option<&Scopes>,
         allow_holes: bool,
         audit: Option<PathBuf>,
     ) -> PyResult<Self> {
         let guard = leashfs::Guard::builder(files.0.clone()).policy(policy.0.clone());
+        let guard = scopes.map(|it| it.0.clone()).into_iter().fold(guard, GuardBuilder::scopes);
         let guard = if allow_holes { guard.allow_holes() } else { guard };
         detached(py, || audit.into_iter().fold(guard, GuardBuilder::audit).build().map(Self))
     }
@@ -78,14 +81,15 @@ impl Guard {
         detached(py, || guard.policy(policy.0.clone()).build().map(Self))
     }
 
-    /// The same files under other rules: only these places can be read, and nothing changed.
+    /// The same files under other rules and no scopes: only these places can be read, and nothing changed.
     fn reading_only(&self, py: Python<'_>, places: Json<Vec<VPath>>) -> PyResult<Self> {
         let spelled = places.0.iter().map(Pattern::escape);
         let patterns = spelled.flat_map(|it| [format!("{}/**", it.trim_end_matches('/')), it]);
         detached(py, || {
             let rules =
                 [Rule::allow([Operation::Read], patterns)?, Rule::deny(Operation::ALL, ["/**"])?];
-            self.parts().without_policies().policy(leashfs::Policy::new(rules)).build().map(Self)
+            let bare = self.parts().without_policies().without_scopes().without_commands();
+            bare.policy(leashfs::Policy::new(rules)).build().map(Self)
         })
     }
 

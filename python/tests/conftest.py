@@ -1,9 +1,11 @@
+import json
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from leashfs import Scopes
 from scripted import Chat
 
 
@@ -11,6 +13,8 @@ from scripted import Chat
 def root(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     """A project folder, which is also the working directory."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "home").mkdir()
     files = {
         "workspace/app.py": "print('hello')  # TODO\n",
         "workspace/.env": "KEY=classified # TODO\n",
@@ -23,6 +27,18 @@ def root(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
         file.write_text(text)
     monkeypatch.chdir(tmp_path / "root")
     return tmp_path / "root"
+
+
+@pytest.fixture
+def settings(root: Path) -> Any:
+    """Writes the project's Deep Code permissions, and gives its scopes."""
+
+    def write(**permissions: Any) -> Scopes:
+        (root / ".deepcode").mkdir(exist_ok=True)
+        (root / ".deepcode/settings.json").write_text(json.dumps({"permissions": permissions}))
+        return Scopes(root)
+
+    return write
 
 
 @pytest.fixture(params=["sync", "async"])

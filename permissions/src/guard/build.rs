@@ -15,6 +15,7 @@ pub struct GuardBuilder {
     pub(super) scopes: Option<Scopes>,
     pub(super) own_files: Vec<(PathBuf, &'static [Operation])>,
     allows_holes: bool,
+    takes_commands: bool,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
     pub(super) agent: Option<String>,
 }
@@ -33,6 +34,7 @@ impl GuardBuilder {
             scopes: None,
             own_files: Vec::new(),
             allows_holes: false,
+            takes_commands: true,
             hooks: Vec::new(),
             agent: None,
         }
@@ -57,6 +59,24 @@ impl GuardBuilder {
     pub fn scopes(self, scopes: Scopes) -> Self {
         let concealing = scopes.files().into_iter().fold(self, Self::conceal);
         Self { scopes: Some(scopes), ..concealing }
+    }
+
+    /// Stops obeying the settings. Their files stay concealed.
+    #[must_use]
+    pub fn without_scopes(self) -> Self {
+        Self { scopes: None, ..self }
+    }
+
+    /// Refuses every command, so that a sandbox is a plain folder here and any rule can hold on it.
+    #[must_use]
+    pub fn without_commands(self) -> Self {
+        Self { takes_commands: false, ..self }
+    }
+
+    /// The mounts below, as this guard serves them.
+    pub(super) fn mounts(&self) -> Vec<Mount> {
+        let served = |it: Mount| Mount { executes: it.executes && self.takes_commands, ..it };
+        self.inner.mounts().into_iter().map(served).collect()
     }
 
     /// Adds a hook. Hooks run in the order added, and before the rules.
@@ -84,7 +104,7 @@ impl GuardBuilder {
     pub fn can_pause(&self) -> bool {
         self.policies.iter().flat_map(Policy::rules).any(|rule| rule.mode() == Mode::Interrupt)
             || self.scopes.is_some()
-            || self.inner.mounts().iter().any(|it| it.pauses || (it.executes && it.path.is_root()))
+            || self.mounts().iter().any(|it| it.pauses || (it.executes && it.path.is_root()))
     }
 
     /// Keeps a host file or folder from being changed or created through any mount, whatever the policies say.
@@ -116,7 +136,7 @@ impl GuardBuilder {
             let reason = format!("the rules have a hole: {hole}");
             return Err(Error::new(ErrorKind::InvalidConfig, reason));
         }
-        let mounts = self.inner.mounts();
+        let mounts = self.mounts();
         self.policies
             .iter()
             .flat_map(Policy::rules)

@@ -178,6 +178,6 @@ impl Filesystem for Guard {
 
     fn mounts(&self) -> Vec<Mount> {
         let pauses = self.parts.can_pause();
-        self.inner.mounts().into_iter().map(|mount| Mount { pauses, ..mount }).collect()
+        self.parts.mounts().into_iter().map(|mount| Mount { pauses, ..mount }).collect()
     }
 }

@@ -47,7 +47,7 @@ impl Guard {
     }
 
     pub(super) async fn run_command(&self, call: &Call, mut command: Command) -> Result<Executed> {
-        let shell = self.inner.mounts().into_iter().find(|it| it.path.is_root() && it.executes);
+        let shell = self.parts.mounts().into_iter().find(|it| it.path.is_root() && it.executes);
         let zone = match (self.scopes(), shell.ok_or_else(Error::cannot_execute)?.host) {
             (Some(scopes), Some(folder)) => scopes.zones(&scopes.permissions()?).of(&folder),
             _ => Zone::Cwd,

@@ -6,7 +6,7 @@ and kept in the graph's state: what is approved is then what was shown, however 
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict, cast
 
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain.agents.middleware.human_in_the_loop import Action, ActionRequest, HITLResponse, ReviewConfig
@@ -88,6 +88,8 @@ class Approvals:
                 self.hitl._process_decision(decision, question["call"], config)
                 if question["plan"]:
                     self._agent.check_answer(question["plan"], {"decisions": [decision]})
+                elif decision.get("always"):
+                    raise ValueError(f'"always" is not offered for {question["call"]["name"]}, which has no scopes')
             return answer
 
         # LangGraph checks an answer against the schema before it saves it, so a bad one leaves the pause as it was.
@@ -115,9 +117,11 @@ def _asking(asked: Interrupt) -> tuple[ActionRequest, ReviewConfig] | None:
     if not asked["action_requests"]:
         return None
     request, allowed = asked["action_requests"][0], asked["review_configs"][0]["allowed_decisions"]
-    details = request["preview"] or "\n".join(request["guarded"])
+    is_command = request["name"] == "execute"
+    details = request["args"]["command"] if is_command else request["preview"] or "\n".join(request["guarded"])
     description = f"{request['description']}\n\n{details}" if details else request["description"]
+    shown = {key: value for key, value in request.items() if key in ("name", "args", "scopes", "always")}
     return (
-        ActionRequest(name=request["name"], args=request["args"], description=description),
+        cast(ActionRequest, {**shown, "description": description}),
         ReviewConfig(action_name=request["name"], allowed_decisions=allowed),
     )

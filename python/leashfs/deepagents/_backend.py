@@ -51,7 +51,8 @@ class LeashBackend(FilesystemBackend):
     def __init__(self, backend: Backend) -> None:
         if handle_of(backend).can_pause():
             raise ConfigError(
-                "a plain backend can't pause for an `interrupt` rule; use `leashfs.deepagents.create_deep_agent`"
+                "a plain backend can't pause for an `interrupt` rule, a scope or a command; "
+                "use `leashfs.deepagents.create_deep_agent`"
             )
         self.backend = backend
 

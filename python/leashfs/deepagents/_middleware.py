@@ -76,6 +76,10 @@ class Leash(FilesystemMiddleware[Any, Any]):
         self._file_tools = [tool.name for tool in self.tools]
         self._approvals = Approvals(guard, fence.gates(), self._file_tools)
 
+    def _unsupported_tools_and_execution_state(self, tool_names: set[str | None]) -> Any:
+        """The base class would hide `execute`, because the framework's handle runs no commands."""
+        return super()._unsupported_tools_and_execution_state(tool_names - set(self._file_tools))
+
     def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         # Only a run can tell: a server or a parent graph may bring the checkpointer.
         if self._approvals.can_pause and not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):

@@ -12,6 +12,7 @@ OLDEST, TOO_NEW = "0.7.59", "0.8"
 HOOKS = {
     "deepagents.backends:FilesystemBackend": "_real_path",
     "deepagents.middleware.filesystem": "_resolve_real_path",
+    "deepagents:FilesystemMiddleware": "_unsupported_tools_and_execution_state",
     "deepagents:SubAgentMiddleware": "private_state_keys",
     "langchain.agents.middleware:HumanInTheLoopMiddleware": (
         "_should_interrupt _create_action_and_config _process_decision _apply_edit _annotate_edited_result"
