@@ -102,6 +102,72 @@ fn a_command_is_judged_by_its_folders_own_scopes_too() {
 }
 
 #[test]
+fn a_command_is_judged_by_the_scopes_of_a_project_inside_its_folder() {
+    let host = Host::within("/tmp", &[]);
+    host.write("project/.deepcode/settings.json", r#"{"permissions": {"deny": ["write-in-cwd"]}}"#);
+    let scopes = Scopes::with_home(host.at("project"), host.at("home")).unwrap();
+    let fs = Guard::builder(sandbox(&host, "")).scopes(scopes).build().unwrap();
+    let touch = Execute::new("touch project/b", [WriteInTmp]);
+    assert_says(touch.run(&fs, &Call::new()).fails(Denied), "write-in-cwd");
+}
+
+#[test]
+fn without_commands_any_rule_holds_on_a_sandbox() {
+    let host = Host::with(&["a"]);
+    let fs = Guard::builder(sandbox(&host, "")).without_commands();
+    let fs = fs.policy(Policy::new([Rule::deny(W, ["/**"]).unwrap()])).build().unwrap();
+    Execute::new("rm a", [DeleteInCwd]).run(&fs, &Call::new()).fails(Denied);
+    assert!(Toolbox::new(fs).definitions().iter().all(|tool| tool.name != "execute"));
+}
+
+#[test]
+fn the_instructions_say_where_commands_run() {
+    let host = Host::with(&[]);
+    let agent = Agent::builder(guard(sandbox(&host, ""), [])).caller_holds_plans().build().unwrap();
+    assert_says(
+        block_on(agent.instructions()),
+        "/: a folder on disk, which commands see as /workspace",
+    );
+}
+
+#[test]
+fn no_file_tool_takes_a_directory_from_under_a_mask() {
+    let host = Host::with(&["other/a"]);
+    fs::create_dir(host.at(".deepcode")).unwrap();
+    let scopes = Scopes::with_home(host.at(""), host.at("home")).unwrap();
+    let tools = Toolbox::new(Guard::builder(sandbox(&host, "")).scopes(scopes).build().unwrap());
+    tools.call("delete", &json!({"file_path": "/.deepcode"})).fails(Denied);
+    for (source, destination) in
+        [("/.deepcode", "/x"), ("/other", "/.deepcode"), ("/other/a", "/.deepcode")]
+    {
+        for tool in ["move", "copy"].into_iter().filter(|&it| it == "move" || destination != "/x") {
+            let carry = json!({"source": source, "destination": destination, "overwrite": true});
+            assert!(tools.call(tool, &carry).outcome().is_err(), "{tool} {carry}");
+        }
+    }
+    tools.call("write_file", &json!({"file_path": "/.deepcode/notes", "content": ""})).done();
+    tools.call("delete", &json!({"file_path": "/.deepcode/notes"})).done();
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_link_is_found_wherever_it_lies_on_the_way_to_an_own_file() {
+    let host = Host::with(&["box/real/log"]);
+    host.link("box/turnable", "real");
+    host.link("outer", "box/turnable");
+    let fs = Guard::builder(sandbox(&host, "box")).conceal(host.at("outer/log")).build().unwrap();
+    let refused = Execute::new("true", [WriteInCwd]).run(&fs, &Call::new()).fails(Denied);
+    assert_says(refused, "/workspace/turnable is a link");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_command_finds_its_own_loopback_by_name() {
+    let host = Host::with(&[]);
+    assert_eq!(run(&sandbox(&host, ""), "getent hosts localhost", &[ReadInCwd]).exit_code, Some(0));
+}
+
+#[test]
 fn a_forged_leftover_brings_no_settings() {
     let host = Host::with(&["sub/a"]);
     let aside = format!(".leashfs-tmp-{}-aside", rustix::process::geteuid().as_raw());
@@ -142,6 +208,17 @@ fn confinement_a_command_has_no_host_files_environment_or_powers() {
     ] {
         assert_fails(&fs, command, &[WriteInCwd, WriteOutCwd]);
     }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn confinement_a_command_inherits_no_descriptor() {
+    let host = Host::with(&["box/a", "beside"]);
+    let folder = fs::File::open(host.at("")).unwrap();
+    // Past 9, which is as far as some shells count.
+    let inherited = rustix::io::fcntl_dupfd_cloexec(&folder, 100).unwrap();
+    rustix::io::fcntl_setfd(&inherited, rustix::io::FdFlags::empty()).unwrap();
+    assert_fails(&sandbox(&host, "box"), "cat /proc/*/fd/*/beside", &[ReadInCwd]);
 }
 
 #[test]

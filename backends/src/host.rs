@@ -4,10 +4,17 @@ use crate::limits;
 
 /// Where an absolute host path really leads, with its links resolved. It need not exist.
 pub fn real_path(host: &Path) -> PathBuf {
-    resolve(PathBuf::new(), host, &mut 0)
+    resolve(PathBuf::new(), host, &mut Vec::new())
 }
 
-fn resolve(start: PathBuf, path: &Path, hops: &mut usize) -> PathBuf {
+/// The real place of each link on the way to an absolute host path. Whoever can replace one chooses where it leads.
+pub fn links_to(host: &Path) -> Vec<PathBuf> {
+    let mut links = Vec::new();
+    resolve(PathBuf::new(), host, &mut links);
+    links
+}
+
+fn resolve(start: PathBuf, path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
     path.components().fold(start, |mut at, component| match component {
         Component::CurDir => at,
         Component::ParentDir => {
@@ -15,9 +22,9 @@ fn resolve(start: PathBuf, path: &Path, hops: &mut usize) -> PathBuf {
             at
         }
         name => match at.join(name).read_link() {
-            Ok(target) if *hops < limits::LINK_HOPS => {
-                *hops += 1;
-                resolve(at, &target, hops)
+            Ok(target) if links.len() < limits::LINK_HOPS => {
+                links.push(at.join(name));
+                resolve(at, &target, links)
             }
             _ => at.join(name),
         },

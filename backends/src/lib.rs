@@ -40,7 +40,7 @@ pub use disk::{Disk, IndexStatus, Indexing};
 pub use error::{Error, ErrorKind, Guarded, Link, Result};
 pub use event::{Event, Moment};
 pub use filesystem::{File, Filesystem, Kind, Metadata, Mount, Source};
-pub use host::real_path;
+pub use host::{links_to, real_path};
 pub use jiff::Timestamp;
 pub use name::{CONFIG_FILE, SETTINGS_FOLDER, fold, printable};
 pub use ops::Operations;

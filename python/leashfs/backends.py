@@ -8,7 +8,21 @@ from typing import Any, Literal, Self, TypeAlias
 from leashfs import _native
 from leashfs._calls import asynchronous, current
 from leashfs.errors import ConfigError
-from leashfs.types import Binary, Copied, Deleted, Edited, Entry, Excerpt, Executed, FileMatches, Made, Moved, Results, Scope, Written
+from leashfs.types import (
+    Binary,
+    Copied,
+    Deleted,
+    Edited,
+    Entry,
+    Excerpt,
+    Executed,
+    FileMatches,
+    Made,
+    Moved,
+    Results,
+    Scope,
+    Written,
+)
 
 
 class Backend:

@@ -9,8 +9,19 @@ Operation: TypeAlias = Literal["read", "write", "delete"]
 Mode: TypeAlias = Literal["allow", "deny", "interrupt"]
 DecisionKind: TypeAlias = Literal["approve", "edit", "reject", "respond"]
 Scope: TypeAlias = Literal[
-    "read-in-cwd", "read-in-tmp", "read-out-cwd", "write-in-cwd", "write-in-tmp", "write-out-cwd", "delete-in-cwd",
-    "delete-out-cwd", "query-git-log", "mutate-git-log", "network", "mcp", "unknown",
+    "read-in-cwd",
+    "read-in-tmp",
+    "read-out-cwd",
+    "write-in-cwd",
+    "write-in-tmp",
+    "write-out-cwd",
+    "delete-in-cwd",
+    "delete-out-cwd",
+    "query-git-log",
+    "mutate-git-log",
+    "network",
+    "mcp",
+    "unknown",
 ]
 
 

@@ -9,7 +9,16 @@ from typing import Any, get_args
 import pytest
 
 from leashfs import (
-    Agent, ApprovalRequiredError, Checkpointer, Composite, ConfigError, DeniedError, Disk, Guard, InvalidError, Rule,
+    Agent,
+    ApprovalRequiredError,
+    Checkpointer,
+    Composite,
+    ConfigError,
+    DeniedError,
+    Disk,
+    Guard,
+    InvalidError,
+    Rule,
     Sandbox,
 )
 from leashfs.types import Executed, Scope
@@ -27,7 +36,11 @@ def test_a_command_runs_with_what_it_declares(root: Path) -> None:
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"timeout": -1}, "more than 0"), ({"side_effects": ["netwrok"]}, "did you mean `network`"), ({"side_effects": "network"}, "sequence")],
+    [
+        ({"timeout": -1}, "more than 0"),
+        ({"side_effects": ["netwrok"]}, "did you mean `network`"),
+        ({"side_effects": "network"}, "sequence"),
+    ],
 )
 def test_bad_arguments_are_named(root: Path, options: Any, cause: str) -> None:
     with pytest.raises(InvalidError, match=cause):
@@ -60,8 +73,16 @@ def test_the_network_is_there_once_the_settings_grant_it(root: Path, settings: A
 
 def test_a_framework_can_ask_about_its_own_tools(root: Path, settings: Any) -> None:
     scopes = settings(deny=["mcp"], ask=["network"])
-    assert [scopes.decide(it) for it in (["query-git-log"], ["network"], ["unknown", "mcp"])] == ["allow", "interrupt", "deny"]
-    assert [scopes.scope_of("write", it) for it in ("new", Path("/tmp/x"), "/usr/x")] == ["write-in-cwd", "write-in-tmp", "write-out-cwd"]
+    assert [scopes.decide(it) for it in (["query-git-log"], ["network"], ["unknown", "mcp"])] == [
+        "allow",
+        "interrupt",
+        "deny",
+    ]
+    assert [scopes.scope_of("write", it) for it in ("new", Path("/tmp/x"), "/usr/x")] == [
+        "write-in-cwd",
+        "write-in-tmp",
+        "write-out-cwd",
+    ]
     with pytest.raises(InvalidError, match="always asks"):
         scopes.allow_always(["unknown"])
     with pytest.raises(ConfigError, match=r"line 1.*did you mean `network`"):
@@ -79,5 +100,8 @@ def test_always_is_kept_in_the_project(root: Path, settings: Any) -> None:
     [request] = agent.run("t", [write]).interrupt["action_requests"]
     assert (request["scopes"], request["always"]) == (["write-in-cwd"], "offered")
     agent.resume("t", {"decisions": [{"type": "approve", "always": True}]})
-    assert json.loads((root / ".deepcode/settings.json").read_text())["permissions"] == {"ask": [], "allow": ["write-in-cwd"]}
+    assert json.loads((root / ".deepcode/settings.json").read_text())["permissions"] == {
+        "ask": [],
+        "allow": ["write-in-cwd"],
+    }
     assert agent.run("t", [write]).interrupt is None

@@ -91,6 +91,7 @@ impl Config {
         let mounts = tables.mount.iter().try_fold(Composite::new(), |mounts, table| {
             mount(mounts, table, &source, &folder, confined)
         })?;
+        ensure_no_link_in_a_sandbox(&tables, &mounts, &source, &folder.canonicalize()?)?;
         let mut config = Self::new(
             &source,
             &tables,
@@ -154,12 +155,35 @@ impl Config {
         let builder = self.audit.iter().fold(builder, GuardBuilder::audit);
         let builder = self.scopes.iter().cloned().fold(builder, GuardBuilder::scopes);
         let builder = agents::state_folder().into_iter().fold(builder, GuardBuilder::conceal);
+        // They hold API keys, and a later run may obey them, whether or not this one does.
+        let folders = self.mounts.mounts().into_iter().filter_map(|mount| mount.host);
+        let settings = folders.chain(std::env::home_dir()).map(|folder| Scopes::file_in(&folder));
+        let builder = settings.fold(builder, GuardBuilder::conceal);
         self.own_files.iter().fold(builder, |builder, file| builder.protect(file))
     }
 }
 
 const UNTRUSTED: &str =
     "this lies outside the file's own folder; if you trust the file, name it with --config";
+
+/// A command could turn such a link, and so choose the folders of the next run.
+fn ensure_no_link_in_a_sandbox(
+    tables: &Tables,
+    mounts: &Composite,
+    source: &Source,
+    folder: &Path,
+) -> Result<()> {
+    let sandboxes = mounts.mounts().into_iter().filter(|mount| mount.executes);
+    let sandboxes = Vec::from_iter(sandboxes.filter_map(|mount| mount.host));
+    let is_open = |link: &PathBuf| sandboxes.iter().any(|sandbox| link.starts_with(sandbox));
+    let mut named = (tables.mount.iter().filter_map(|table| table.get_ref().root.as_ref()))
+        .chain(tables.audit.iter().map(|audit| &audit.path))
+        .chain(tables.deepcode.iter().map(|deepcode| &deepcode.project));
+    let reason = "this leads through a link in a sandbox's folder, which a command could replace; name the real place";
+    named
+        .find(|path| crate::links_to(&folder.join(path.get_ref())).iter().any(is_open))
+        .map_or(Ok(()), |path| Err(source.error(path.span(), reason)))
+}
 
 fn audit_log(
     path: &Spanned<PathBuf>,

@@ -106,6 +106,26 @@ fn a_scope_comes_from_where_a_path_really_is() {
 }
 
 #[test]
+fn a_link_that_the_agent_could_have_made_adds_no_working_directory() {
+    let machine =
+        Machine::with(json!({"addWorkingDirs": ["built", "../lib", "../lib/sub", "../alias"]}));
+    machine.tmp.link("project/built", machine.outside.path());
+    machine.tmp.link("lib/sub", machine.outside.path());
+    machine.tmp.link("alias", "scratch");
+    let scopes = machine.scopes().unwrap();
+    assert_eq!(scopes.scope_of(Write, machine.outside.path()), Ok(WriteOutCwd));
+    assert_eq!(scopes.scope_of(Write, "../scratch/note"), Ok(WriteInCwd));
+}
+
+#[test]
+fn always_in_the_home_folder_would_hold_everywhere_and_is_refused() {
+    let host = Host::with(&[]);
+    let scopes = Scopes::with_home(host.at(""), host.at("")).unwrap();
+    assert_says(scopes.allow_always(&[Network]).fails(InvalidArgument), "in every project");
+    assert!(host.names("").is_empty());
+}
+
+#[test]
 fn the_view_a_search_leaves_out_denied_scopes_and_the_settings() {
     let machine = Machine::with(json!({"deny": ["read-in-tmp"], "addWorkingDirs": ["hit"]}));
     let fs = machine.guard([]);

@@ -170,7 +170,10 @@ fn ending(executed: &Executed) -> Vec<String> {
     let lacked =
         Vec::from_iter(limits.into_iter().filter_map(|(holds, scope)| holds.then_some(scope)));
     let hint = (executed.exit_code != Some(0) && !lacked.is_empty()).then(|| {
-        format!("It ran without {}; declare what it needs in side_effects.", lacked.join(" and "))
+        format!(
+            "It ran without {}; if that is why it failed, declare what it needs in side_effects.",
+            lacked.join(" and ")
+        )
     });
     [ending].into_iter().chain(hint).collect()
 }

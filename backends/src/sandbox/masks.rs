@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::walls;
-use crate::{Command, Error, ErrorKind, Result, name::SETTINGS_FOLDER, real_path};
+use crate::{Command, Error, ErrorKind, Result, links_to, name::SETTINGS_FOLDER, real_path};
 
 /// Marks an empty directory that is there only to be mounted on.
 const PLACEHOLDER_MODE: u32 = 0o1700;
@@ -74,10 +74,8 @@ impl Masks {
 
     /// A link on the way to `host` that lies in the folder, under no mask. A link can't be mounted on.
     fn open_link(&self, folder: &Path, host: &Path) -> Option<PathBuf> {
-        let links = host.ancestors().filter(|path| path.is_symlink());
-        let mut places = links.filter_map(|link| {
-            walls::in_workspace(folder, &real_path(link.parent()?).join(link.file_name()?))
-        });
+        let mut places =
+            links_to(host).into_iter().filter_map(|link| walls::in_workspace(folder, &link));
         places.find(|place| !place.parent().is_some_and(|holder| self.is_covered(holder)))
     }
 

@@ -23,9 +23,9 @@ const SYSTEM: &[&str] = &[
     "/etc/localtime",
     "/etc/passwd",
     "/etc/group",
+    "/etc/hosts",
 ];
 const FOR_THE_NETWORK: &[&str] = &[
-    "/etc/hosts",
     "/etc/resolv.conf",
     "/etc/nsswitch.conf",
     "/etc/ssl/certs",
@@ -39,8 +39,15 @@ const ENVIRONMENT: [(&str, &str); 4] = [
     ("TERM", "dumb"),
 ];
 
-/// The first byte says that the walls stand. From then on, standard error is the command's.
-const LAUNCHER: &str = r#"echo; exec "$0" -c -- "$1" 2>&1"#;
+/// Bubblewrap passes on every descriptor that this process inherited, and one on a directory would
+/// lead through the walls. Once they are closed, a first byte says that the walls stand. From then
+/// on, standard error is the command's.
+const LAUNCHER: &str = r#"
+for open in /proc/self/fd/*; do
+    case ${open##*/} in [012]) ;; *) eval "exec ${open##*/}>&-" ;; esac
+done
+echo
+exec "$0" -c -- "$1" 2>&1"#;
 
 pub(super) fn around(
     program: &Path,
@@ -64,7 +71,7 @@ pub(super) fn around(
     bwrap.args(masks.arguments());
     let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
     bwrap.args(["--remount-ro", "/", "--chdir", WORKSPACE, "--"]);
-    bwrap.args(["/bin/sh", "-c", LAUNCHER, shell, &command.line]);
+    bwrap.args([shell, "-c", LAUNCHER, shell, &command.line]);
     bwrap
 }
 

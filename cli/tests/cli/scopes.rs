@@ -59,6 +59,38 @@ fn a_misspelt_scope_stops_every_command() {
 }
 
 #[test]
+fn the_settings_are_out_of_reach_also_where_they_are_not_obeyed() {
+    let project = Project::with(&[(SETTINGS, "{}")]);
+    project.run(&["read", SETTINGS]).expect(1, "own files");
+    project.run(&["write", SETTINGS, "{}"]).expect(1, "own files");
+}
+
+#[test]
+fn a_link_that_a_command_could_have_made_chooses_no_folder() {
+    let sandbox = "[[mount]]\npath = '/'\ntype = 'sandbox'\nroot = 'app'\n";
+    for table in [
+        "[[mount]]\npath = '/data'\ntype = 'disk'\nroot = 'app/link'",
+        "[deepcode]\nproject = 'app/link'",
+        "[audit]\npath = 'app/link/log'",
+    ] {
+        let project = scoped();
+        std::os::unix::fs::symlink("../beside", project.path("app/link")).unwrap();
+        project.put("leashfs.toml", &format!("{sandbox}{table}"));
+        project.run(&["ls"]).expect(2, "a command could replace");
+    }
+}
+
+#[test]
+fn a_comparison_tells_of_lost_settings() {
+    let project = scoped();
+    project.put("plain.toml", "[[mount]]\npath = '/'\ntype = 'sandbox'\nroot = 'app'\n");
+    project.run(&["check", "--strict", "--against", "plain.toml"]).expect(0, "no warnings");
+    project
+        .run(&["--config", "plain.toml", "check", "--strict", "--against", "leashfs.toml"])
+        .expect(2, "obeys Deep Code's settings");
+}
+
+#[test]
 fn without_a_working_bubblewrap_nothing_runs() {
     let project = scoped();
     for folder in ["app", "broken"] {

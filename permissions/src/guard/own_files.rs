@@ -18,13 +18,20 @@ pub(super) fn rules_for(
             .flat_map(|host| mounts.iter().filter_map(move |mount| seen_at(&host, mount)));
         paths.map(|path| Pattern::escape(&path))
     };
-    let (spellings, links) = ways_to(std::path::absolute(host)?);
+    let (spellings, mut steps) = ways_to(std::path::absolute(host)?);
+    // A running command's mask sits on the directories that lead to the file, and would go with them.
+    for folder in mounts.iter().filter(|it| it.executes).filter_map(|it| it.host.as_ref()) {
+        let above = spellings.iter().flat_map(|spelling| spelling.ancestors().skip(1));
+        steps.extend(above.filter(|it| it.starts_with(folder) && it != folder).map(PathBuf::from));
+    }
+    steps.sort();
+    steps.dedup();
     let on_the_file =
         seen(spellings).map(|text| Ok(Rule::for_own_file(operations, Pattern::covering(&text)?)));
     // Removing a link on the way would take the file from its place as surely as removing the file.
-    let on_the_links = seen(links)
+    let on_the_way = seen(steps)
         .map(|text| Ok(Rule::for_own_file(&[Operation::Delete], Pattern::exact(&text)?)));
-    on_the_file.chain(on_the_links).collect()
+    on_the_file.chain(on_the_way).collect()
 }
 
 /// The spellings of a host path, with the links in each of its leading parts resolved, and those links.

@@ -48,17 +48,19 @@ impl Guard {
 
     pub(super) async fn run_command(&self, call: &Call, mut command: Command) -> Result<Executed> {
         let shell = self.parts.mounts().into_iter().find(|it| it.path.is_root() && it.executes);
-        let zone = match (self.scopes(), shell.ok_or_else(Error::cannot_execute)?.host) {
-            (Some(scopes), Some(folder)) => scopes.zones(&scopes.permissions()?).of(&folder),
-            _ => Zone::Cwd,
+        let zones = match (self.scopes(), shell.ok_or_else(Error::cannot_execute)?.host) {
+            (Some(scopes), Some(folder)) => scopes.zones(&scopes.permissions()?).within(&folder),
+            _ => vec![Zone::Cwd],
         };
-        // Whatever it declares, a command can read its folder. A change there has the folder's own scope.
-        let mut judged = [&command.effects[..], &[zone.scope(Operation::Read)]].concat();
+        // Whatever it declares, a command can read all of its folder, and one that may change it can change all.
+        let of_the_folder = |operation| zones.iter().map(move |zone| zone.scope(operation));
+        let mut judged = command.effects.clone();
+        judged.extend(of_the_folder(Operation::Read));
         for operation in [Operation::Write, Operation::Delete] {
-            let names = [zone.scope(operation), Zone::Cwd.scope(operation)];
-            if names.iter().any(|name| judged.contains(name)) {
-                judged.push(names[0]);
-                command.effects.push(names[1]);
+            let in_cwd = Zone::Cwd.scope(operation);
+            if of_the_folder(operation).chain([in_cwd]).any(|scope| judged.contains(&scope)) {
+                judged.extend(of_the_folder(operation));
+                command.effects.push(in_cwd);
             }
         }
         self.admit(call, &judged)?;

@@ -6,7 +6,7 @@ mod zones;
 
 use std::path::{Path, PathBuf};
 
-use leashfs_backends::{Error, ErrorKind, Result, Scope, real_path};
+use leashfs_backends::{Error, ErrorKind, Result, SETTINGS_FOLDER, Scope, real_path};
 pub use permissions::{DefaultMode, Permissions};
 use settings::SettingsFile;
 pub(crate) use zones::{Zone, Zones};
@@ -57,6 +57,11 @@ impl Scopes {
         scopes.permissions().map(|_| scopes)
     }
 
+    /// Where a project's folder, or a user's home, has its settings.
+    pub fn file_in(folder: &Path) -> PathBuf {
+        folder.join(SETTINGS_FOLDER).join("settings.json")
+    }
+
     /// What the two files say now, merged.
     pub fn permissions(&self) -> Result<Permissions> {
         Ok(self.user.permissions()?.merged(self.project.permissions()?))
@@ -75,13 +80,17 @@ impl Scopes {
             .scope(operation))
     }
 
-    /// Fails, with the reason, if [`allow_always`](Self::allow_always) would not stop the questions.
+    /// Fails, with the reason, if [`allow_always`](Self::allow_always) would not stop the questions,
+    /// or would stop them in other projects too.
     pub fn ensure_allowable(&self, scopes: &[Scope]) -> Result<()> {
         let (user, name) = (self.user.permissions()?, self.user.name);
         let reason = match scopes.iter().find(|it| user.ask.contains(it) || user.deny.contains(it))
         {
             _ if scopes.contains(&Scope::Unknown) => {
                 "a call whose effects are unknown always asks".into()
+            }
+            _ if real_path(&self.user.path) == real_path(&self.project.path) => {
+                format!("this project's settings are {name}, so it would hold in every project")
             }
             Some(scope) if user.deny.contains(scope) => format!("{name} denies {scope}"),
             Some(scope) => format!("{name} asks for {scope}, and a project can't overrule that"),

@@ -7,12 +7,12 @@ use std::{
 
 use leashfs_backends::{
     Affected, Call, Change, Consent, Create, Disk, Error, ErrorKind, Filesystem, Metadata, Result,
-    SETTINGS_FOLDER, Scope, VPath, ops::EditFile, real_path, with_nearest_word,
+    Scope, VPath, ops::EditFile, real_path, with_nearest_word,
 };
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Map, Value, json, ser::PrettyFormatter, value::RawValue};
 
-use super::Permissions;
+use super::{Permissions, Scopes};
 
 const MOST_BYTES: u64 = 1 << 20;
 /// How often a change starts again because another writer came first.
@@ -32,7 +32,7 @@ struct Settings {
 
 impl SettingsFile {
     pub fn within(folder: &Path, name: &'static str) -> Self {
-        Self { path: folder.join(SETTINGS_FOLDER).join("settings.json"), name }
+        Self { path: Scopes::file_in(folder), name }
     }
 
     pub fn permissions(&self) -> Result<Permissions> {

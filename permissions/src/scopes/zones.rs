@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use leashfs_backends::{Mount, Result, Scope, VPath, pattern::Pattern, real_path};
+use leashfs_backends::{Mount, Result, Scope, VPath, links_to, pattern::Pattern, real_path};
 
 use super::Permissions;
 use crate::{Mode, Operation, Policy, Rule};
@@ -35,7 +35,11 @@ impl Zone {
 
 impl Zones {
     pub fn new(project: &Path, added: &[PathBuf]) -> Self {
-        let working = added.iter().map(|folder| project.join(folder)).chain([project.into()]);
+        let named = Vec::from_iter(added.iter().map(|it| project.join(it)).chain([project.into()]));
+        let real = Vec::from_iter(named.iter().map(|folder| real_path(folder)));
+        // An agent can make links where it works, and one in an added folder's place would add any other.
+        let is_writable = |link: &PathBuf| real.iter().any(|folder| link.starts_with(folder));
+        let working = named.into_iter().filter(|folder| !links_to(folder).iter().any(is_writable));
         let rest =
             [("/tmp", Zone::Tmp), ("/private/tmp", Zone::Tmp)].map(|(it, zone)| (it.into(), zone));
         let all = working.map(|folder| (folder, Zone::Cwd)).chain(rest);
@@ -44,6 +48,12 @@ impl Zones {
 
     pub fn of(&self, real: &Path) -> Zone {
         self.0.iter().find(|(folder, _)| real.starts_with(folder)).map_or(Zone::Outside, |it| it.1)
+    }
+
+    /// The zones of a folder and of all that it holds.
+    pub fn within(&self, real: &Path) -> Vec<Zone> {
+        let inside = self.0.iter().map(|it| it.0.as_path()).filter(|it| it.starts_with(real));
+        inside.chain([real]).map(|folder| self.of(folder)).collect()
     }
 
     /// Rules that give each real path of the tree the verdict of its scope.

@@ -89,7 +89,9 @@ def test_scopes_spare_the_frameworks_own_files(root: Path, chat: Any, settings: 
 
 def test_a_configuration_brings_both(root: Path, chat: Any, settings: Any) -> None:
     settings(deny=["network"])
-    (root / "leashfs.toml").write_text("[deepcode]\nproject = '.'\n[[mount]]\npath = '/'\ntype = 'sandbox'\nroot = '.'\n")
+    (root / "leashfs.toml").write_text(
+        "[deepcode]\nproject = '.'\n[[mount]]\npath = '/'\ntype = 'sandbox'\nroot = '.'\n"
+    )
     model = Script(execute("true", "network"), execute("ls", "read-in-cwd"), read("/.deepcode/settings.json"))
     chat(graph(model, Config.discover(root))).start()
     assert model.statuses == ["error", "success", "error"]

@@ -62,10 +62,18 @@ impl Config {
     /// the configuration in `file`. The mounts of that one are not opened, so it may lie anywhere.
     pub async fn check_against(&self, file: impl AsRef<Path>) -> Result<Findings> {
         let source = Source::read(file.as_ref())?;
-        let old =
-            Self::new(&source, &Tables::parse(&source)?, Composite::new(), file.as_ref().into())?;
+        let tables = Tables::parse(&source)?;
+        let old = Self::new(&source, &tables, Composite::new(), file.as_ref().into())?;
         let mut findings = self.check().await;
         findings.diagnostics.extend(against::gains(&old, self));
+        if tables.deepcode.is_some() && self.scopes.is_none() {
+            let message = format!(
+                "{} obeys Deep Code's settings, and {} does not",
+                source.name, self.source.name
+            );
+            let help = "unless that is meant, add its [deepcode] table";
+            findings.diagnostics.push(Diagnostic::warning("wider", message).help(help));
+        }
         findings.sources.push(old.source);
         Ok(findings)
     }
