@@ -75,7 +75,7 @@ fn a_link_that_a_command_could_have_made_chooses_no_folder() {
     ] {
         let project = scoped();
         std::os::unix::fs::symlink("../beside", project.path("app/link")).unwrap();
-        project.put("leashfs.toml", &format!("{sandbox}{table}"));
+        project.put("leashfs.toml", format!("{sandbox}{table}"));
         project.run(&["ls"]).expect(2, "a command could replace");
     }
 }

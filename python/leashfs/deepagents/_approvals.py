@@ -103,13 +103,22 @@ class Approvals:
             decided["edit"] = decision["edited_action"]
         if question["plan"]:
             agent = self.agent(state, question["is_gated"])
-            asked, decided["plan"] = agent.record(current(), question["plan"], {"decisions": [decision]})
+            try:
+                asked, decided["plan"] = agent.record(current(), question["plan"], {"decisions": [decision]})
+            except LeashError as error:
+                # LangGraph has saved this answer. Raising would leave it to be used in place of the next one.
+                cause = str(error).removesuffix("; the request is still pending")
+                return refusal(question["call"], f"the decision could not be recorded, so this did not run: {cause}")
             decided["asks"] = _asking(asked)
         return self.hitl._process_decision(decision, question["call"], config)[1] or decided
 
 
 def bare(call: Mapping[str, Any]) -> dict[str, Any]:
     return {"name": call["name"], "args": call["args"]}
+
+
+def refusal(call: ToolCall, reason: str) -> ToolMessage:
+    return ToolMessage(f"Error: {reason}", name=call["name"], tool_call_id=call["id"], status="error")
 
 
 def _asking(asked: Interrupt) -> tuple[ActionRequest, ReviewConfig] | None:

@@ -32,6 +32,10 @@ class Tree:
     def configured(self, table: str | None) -> Guard | None:
         return Guard._of(self.config._config.guard_for(table)) if self.config else None
 
+    def is_behind(self, backend: object) -> bool:
+        """Whether a middleware's backend is the one that `backend=` gave."""
+        return backend is self.given or {type(backend), type(self.given)} == {StateBackend}
+
     def _keep(self, state: State, mount: str) -> Backend:
         self.keepers.append(Keeper(FILES, mount, seed=state))
         return self.keepers[-1].backend()
@@ -92,7 +96,7 @@ class Fence:
             interrupt_on=self.interrupt_on if spec.get("interrupt_on") is None else spec["interrupt_on"],
             name=spec["name"],
             table=table,
-            is_isolated=(own is not None or table != self.table) and spec.get("mode") != "fork",
+            is_isolated=own is not None or table != self.table,
         )
 
     def tables(self) -> list[str]:

@@ -1,14 +1,19 @@
 """The framework's own files: what it offloads, and the memory and skills that it loads."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any
 
 from deepagents.backends import CompositeBackend
 from deepagents.backends.protocol import FileDownloadResponse, LsResult
+from deepagents.middleware.skills import SkillsMiddleware, SkillSource
+from deepagents.middleware.summarization import SummarizationMiddleware, SummarizationToolMiddleware
 from langchain_core.runnables import ensure_config
 
 from leashfs.agent import Agent
 from leashfs.deepagents._backend import LeashBackend
-from leashfs.deepagents._fence import Fence
+from leashfs.deepagents._fence import Fence, Tree
 from leashfs.deepagents._state import OFFLOADED, Keeper
 from leashfs.rules import Guard, Rule
 
@@ -22,14 +27,31 @@ def offloaded_reader() -> Agent:
     return Agent(Guard(Keeper(OFFLOADED).backend(), [Rule.deny(["write"], ["/**"])]), show_images=True)
 
 
-def handle(fence: Fence, sources: Sequence[str] = ()) -> CompositeBackend:
+def handle(fence: Fence, sources: Sequence[SkillSource] = ()) -> CompositeBackend:
     """The backend that the framework, and any middleware that asks for one, gets in place of the user's."""
     places = offloading_places(fence.tree.artifacts_root)
     return CompositeBackend(
-        _Loading(fence.guard(), sources),
+        _Loading(fence.guard(), [it if isinstance(it, str) else it[0] for it in sources]),
         {f"{place}/": LeashBackend(Keeper(OFFLOADED, place).backend()) for place in places},
         artifacts_root=fence.tree.artifacts_root,
     )
+
+
+def rehoused(middleware: Any, fence: Fence) -> Any:
+    """Moves the framework's middleware that the user built from the bare backend to the handle."""
+    if isinstance(middleware, SkillsMiddleware):
+        if not fence.tree.is_behind(middleware._backend):
+            if not any(fence.permissions or ()):
+                return middleware
+            # Deep Agents applies `permissions=` to skills on any backend.
+            fence = replace(fence, tree=Tree(middleware._backend), table=None)
+        middleware = copy(middleware)
+        middleware._backend = handle(fence, middleware.sources)
+    summarizer = middleware._summarization if isinstance(middleware, SummarizationToolMiddleware) else middleware
+    if isinstance(summarizer, SummarizationMiddleware) and fence.tree.is_behind(summarizer._backend):
+        # In place, because a tool may hold it. It touches only what is offloaded, which no rule covers.
+        summarizer._backend = handle(fence)
+    return middleware
 
 
 class _Unpaused(LeashBackend):

@@ -8,10 +8,10 @@ from typing import Any
 import deepagents
 from deepagents import AsyncSubAgentMiddleware, FilesystemMiddleware, SubAgentMiddleware
 from deepagents._models import resolve_model
-from deepagents.backends import StateBackend
 from deepagents.backends.protocol import BackendConsumer, BackendProtocol
 from deepagents.graph import _build_default_model
 from deepagents.middleware.filesystem import _ALL_FS_TOOL_NAMES
+from deepagents.middleware.skills import SkillsMiddleware
 from deepagents.middleware.subagents import GENERAL_PURPOSE_SUBAGENT
 from deepagents.profiles.harness.harness_profiles import _harness_profile_for_model
 from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
@@ -70,10 +70,7 @@ class _Assembly:
         for tool in leash.tools:
             tool.origin = self
 
-        sources = [
-            source for spec in [arguments, *specs] for key in ("memory", "skills") for source in spec.get(key) or ()
-        ]
-        handle = _framework.handle(fence, [it if isinstance(it, str) else it[0] for it in sources])
+        handle = _framework.handle(fence, [*(arguments.get("memory") or ()), *(arguments.get("skills") or ())])
         graph = deepagents.create_deep_agent(
             **{**arguments, "middleware": middleware, "subagents": subagents, "backend": handle}
         )
@@ -102,7 +99,8 @@ class _Assembly:
                     f"one {type(consumer).__name__} serves agents with different rules; give each its own"
                 )
         leash = Leash(fence, _framework.handle(fence), self._withheld(spec, beside, stock), stock)
-        return fence, leash, [leash, *(self._with_fenced_subagents(it, fence, leash) for it in others)]
+        own = [self._with_fenced_subagents(_framework.rehoused(it, fence), fence, leash) for it in others]
+        return fence, leash, [leash, *own]
 
     def _withheld(
         self, spec: Spec, middleware: Sequence[Any], stock: FilesystemMiddleware[Any, Any] | None
@@ -141,7 +139,17 @@ class _Assembly:
         if not is_declared and not any(isinstance(it, FilesystemMiddleware) for it in middleware):
             return {**spec, "middleware": [self._with_fenced_subagents(it, fence, leash) for it in middleware]}
         leash.fenced_subagents.add(spec["name"])
-        return {**_without(spec, "permissions", "interrupt_on"), "middleware": self._fenced(fence, spec)[2]}
+        with_skills = {**spec, "middleware": [*middleware, *self._skills(spec, fence)]} if is_declared else spec
+        return {**_without(spec, "permissions", "interrupt_on"), "middleware": self._fenced(fence, with_skills)[2]}
+
+    def _skills(self, spec: Spec, fence: Fence) -> list[Any]:
+        """To replace the middleware that Deep Agents would give a subagent, which reads under its parent's rules."""
+        for giver in [spec, self._arguments] if spec.get("mode") == "fork" else [spec]:
+            if passed := [it for it in giver.get("middleware") or () if it.name == SkillsMiddleware.__name__]:
+                return [] if giver is spec else passed
+            if giver.get("skills"):
+                return [SkillsMiddleware(backend=fence.tree.given, sources=giver["skills"])]  # type: ignore[arg-type]
+        return []
 
     def _built_elsewhere(self, spec: Spec, fence: Fence, parent: Fence, leash: Leash) -> Spec:
         name, runnable, origin = spec["name"], spec.get("runnable"), _compiled.origin(spec.get("runnable"))
@@ -182,7 +190,7 @@ def _stock_middleware(middleware: Iterable[Any], fence: Fence) -> FilesystemMidd
             raise ConfigError(
                 f"leashfs can't fence the file tools of a {type(it).__name__}; take it out of `middleware`"
             )
-        if it.backend is not fence.tree.given and {type(it.backend), type(fence.tree.given)} != {StateBackend}:
+        if not fence.tree.is_behind(it.backend):
             raise ConfigError("a FilesystemMiddleware has another backend than `backend=`; give both the same one")
     return found[0] if found else None
 

@@ -18,7 +18,7 @@ from langgraph.types import Command
 from leashfs._calls import asynchronous, current
 from leashfs.agent import Agent
 from leashfs.deepagents import _framework
-from leashfs.deepagents._approvals import Approvals, Question, bare
+from leashfs.deepagents._approvals import Approvals, Question, bare, refusal
 from leashfs.deepagents._fence import Fence
 from leashfs.deepagents._state import (
     DIRECTORIES,
@@ -173,24 +173,22 @@ class Leash(FilesystemMiddleware[Any, Any]):
         earlier = [edits.get(it["id"], it) for it in calls[: [*calls, call].index(call)] if it["id"] != call["id"]]
         try:
             if self._collides(edits.get(call["id"], call), earlier):
-                return _refusal(
-                    call, "an earlier call of this turn changes the same path; make this one again after it"
-                )
+                return refusal(call, "an earlier call of this turn changes the same path; make this one again after it")
             if question is None:
                 is_gated = not self._is_offloaded(call) and self._approvals.is_gated(
                     call, request.state, request.runtime
                 )
                 question = Question(call=call, is_gated=is_gated, plan=None, asks=None)
-                return _refusal(call, _UNAPPROVED) if is_gated else question
+                return refusal(call, _UNAPPROVED) if is_gated else question
         except InvalidError as error:
-            return _refusal(call, str(error))
+            return refusal(call, str(error))
         if not question["asks"]:
             return question
         # Things changed while the person looked. A second pause at once could not be resumed in the usual way.
         if question is not next(it for it in questions if it["asks"]):
-            return _refusal(call, _UNAPPROVED)
+            return refusal(call, _UNAPPROVED)
         [decided] = self._approvals.ask([question], request.state)
-        return _refusal(call, _UNAPPROVED) if not isinstance(decided, ToolMessage) and decided["asks"] else decided
+        return refusal(call, _UNAPPROVED) if not isinstance(decided, ToolMessage) and decided["asks"] else decided
 
     def _as_decided(self, request: ToolCallRequest, question: Question) -> ToolCallRequest:
         return self._approvals.hitl._apply_edit(request, question["edit"]) if "edit" in question else request
@@ -243,7 +241,3 @@ def _open_calls(messages: list[Any]) -> list[ToolCall]:
 
 def _is_about(question: Question, call: ToolCall) -> bool:
     return question["call"]["id"] == call["id"] and bare(question["call"]) == bare(call)
-
-
-def _refusal(call: ToolCall, reason: str) -> ToolMessage:
-    return ToolMessage(f"Error: {reason}", name=call["name"], tool_call_id=call["id"], status="error")

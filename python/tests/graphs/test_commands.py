@@ -65,6 +65,17 @@ def test_always_is_refused_where_no_scope_asks(root: Path, chat: Any, settings: 
     assert model.statuses == ["success"] * 2
 
 
+def test_an_always_that_cannot_be_kept_fails_its_call_and_is_not_used_later(
+    root: Path, chat: Any, settings: Any
+) -> None:
+    model = Script(write("/a"))
+    paused = chat(graph(model, Guard(Disk(root), scopes=settings(defaultMode="askAll")))).start()
+    (root / ".deepcode/settings.json").write_text("{")
+    assert paused.resume(ALWAYS).requests == []
+    assert model.statuses == ["error"] and "settings.json, line 1" in model.texts[0]
+    assert "pending" not in model.texts[0] and not (root / "a").exists()
+
+
 def test_a_gate_on_writes_holds_for_commands(root: Path, chat: Any) -> None:
     model = Script(execute("touch made", "write-in-cwd"))
     chat(graph(model, Sandbox(root), interrupt_on={"write_file": True})).start().resume({"type": "reject"})

@@ -11,6 +11,9 @@ import deepagents
 import pytest
 from deepagents import FilesystemMiddleware, HarnessProfile
 from deepagents.backends import CompositeBackend, FilesystemBackend, LocalShellBackend, StateBackend, StoreBackend
+from deepagents.middleware.skills import SkillsMiddleware
+from deepagents.middleware.summarization import create_summarization_middleware
+from langchain.agents.middleware import before_agent
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -56,23 +59,40 @@ def test_offloaded_results(root: Path, chat: Any, rules: list[Rule]) -> None:
     assert on_disk(root) == before
 
 
-def test_a_summarized_history_is_offloaded_too(root: Path, chat: Any) -> None:
+@pytest.mark.parametrize("is_the_users", [False, True])
+def test_a_summarized_history_is_offloaded_too(root: Path, chat: Any, is_the_users: bool) -> None:
     before, model = on_disk(root), Script("The summary.", call("grep", pattern="early", path="/conversation_history"))
     model.profile = {"max_input_tokens": 20_000}
     history = [(role, "early words " * 200) for _ in range(15) for role in ("user", "ai")]
-    chat(create_deep_agent(model, backend=Disk(root), permissions=CLOSED)).start(messages=[*history, ("user", "Go.")])
+    backend = FilesystemBackend(root)
+    middleware = [create_summarization_middleware(model, backend)] * is_the_users
+    chat(create_deep_agent(model, backend=backend, permissions=CLOSED, middleware=middleware)).start(
+        messages=[*history, ("user", "Go.")]
+    )
     assert model.texts[0].startswith("/conversation_history/")
     assert on_disk(root) == before
 
 
-@pytest.mark.parametrize(("own", "status"), [({}, "success"), ({"permissions": CLOSED}, "error")])
+@pytest.mark.parametrize(
+    ("own", "status"),
+    [({}, "success"), ({"permissions": CLOSED}, "error"), ({"permissions": CLOSED, "mode": "fork"}, "error")],
+)
 def test_only_a_subagent_with_the_same_rules_reads_what_was_offloaded(chat: Any, own: Any, status: str) -> None:
     big = call("dump")
     inner = Script(read(path := f"/large_tool_results/{big['id']}"))
     model = Script(big, task("helper"), read(path))
     helper = {"name": "helper", "description": "Helps.", "model": inner, **own}
     chat(create_deep_agent(model, [dump], subagents=[helper])).start()
-    assert (inner.statuses, model.statuses[-1]) == ([status], "success")
+    assert (inner.statuses[-1], model.statuses[-1]) == (status, "success")
+
+
+@pytest.mark.parametrize("mode", [{}, {"mode": "fork"}])
+def test_what_a_subagent_with_wider_rules_offloads_stays_with_it(chat: Any, mode: Any) -> None:
+    big = call("dump")
+    model = Script(task("helper"), read(f"/large_tool_results/{big['id']}"))
+    helper = {"name": "helper", "description": "Helps.", "model": Script(big), "permissions": [], **mode}
+    chat(create_deep_agent(model, [dump], permissions=CLOSED, subagents=[helper])).start()
+    assert model.statuses == ["success", "error"]
 
 
 SKILL = "---\nname: review\ndescription: Reviews with care.\n---\nThe whole method.\n"
@@ -91,6 +111,33 @@ def test_memory_and_skills_load(root: Path, chat: Any, rules: list[Rule], are_in
     chat(graph).start(pinned_skills=["review"])
     assert "Likes tea." in model.prompts[0] and "Reviews with care." in model.prompts[0]
     assert "The whole method." not in model.prompts[0]
+
+
+@pytest.mark.parametrize("rules", [[], CLOSED])
+@pytest.mark.parametrize("is_the_same_object", [False, True])
+def test_the_users_skills_middleware_pins_only_what_the_rules_allow(
+    root: Path, chat: Any, rules: list[Rule], is_the_same_object: bool
+) -> None:
+    Disk(root).write("/skills/review/SKILL.md", SKILL)
+    backend = FilesystemBackend(root)
+    skills = SkillsMiddleware(backend=backend if is_the_same_object else FilesystemBackend(root), sources=["/skills/"])
+    graph = create_deep_agent(model := Script(), backend=backend, permissions=rules, middleware=[skills])
+    chat(graph).start(pinned_skills=["review"])
+    assert "Reviews with care." in model.prompts[0]
+    assert ("The whole method." in model.prompts[0]) == (not rules)
+
+
+@pytest.mark.parametrize(("parents", "own"), [([], CLOSED), (CLOSED, [])])
+@pytest.mark.parametrize("how", [{"skills": ["/skills/"]}, {"mode": "fork"}])
+def test_a_subagent_pins_skills_under_its_own_rules(root: Path, chat: Any, parents: Any, own: Any, how: Any) -> None:
+    Disk(root).write("/skills/review/SKILL.md", SKILL)
+    pin = before_agent(lambda state, runtime: {"pinned_skills": ["review"]}, name="pin")
+    inner = Script()
+    helper = {"name": "helper", "description": "Helps.", "model": inner, "permissions": own, "middleware": [pin], **how}
+    fence = {"backend": Disk(root), "permissions": parents}
+    chat(create_deep_agent(Script(task("helper")), **fence, skills=["/skills/"], subagents=[helper])).start()
+    assert "Reviews with care." in inner.prompts[0]
+    assert ("The whole method." in inner.prompts[0]) == (not own)
 
 
 def test_a_link_takes_memory_only_where_the_rules_allow(root: Path, chat: Any) -> None:
