@@ -188,6 +188,12 @@ fn a_command_sees_its_folder_and_gives_its_output_in_order() {
     );
     assert_eq!((&*ended.output, ended.exit_code), ("hit é\n/workspace\nx\n", Some(7)));
     assert_fails(&sandbox(&host, ""), "cat /tmp/x", &[ReadInCwd]);
+    assert_says(
+        run(&sandbox(&host, ""), "echo $#\nmissing", &[ReadInCwd]).output,
+        "0\n/bin/bash: line 2:",
+    );
+    assert_eq!(run(&sandbox(&host, ""), "if (", &[ReadInCwd]).exit_code, Some(2));
+    assert_eq!(run(&sandbox(&host, ""), "-x", &[ReadInCwd]).exit_code, Some(127));
     assert_eq!(run(&sandbox(&host, ""), "kill -9 $$", &[ReadInCwd]).exit_code, Some(137));
 }
 

@@ -42,12 +42,11 @@ const ENVIRONMENT: [(&str, &str); 4] = [
 /// Bubblewrap passes on every descriptor that this process inherited, and one on a directory would
 /// lead through the walls. Once they are closed, a first byte says that the walls stand. From then
 /// on, standard error is the command's.
-const LAUNCHER: &str = r#"
-for open in /proc/self/fd/*; do
-    case ${open##*/} in [012]) ;; *) eval "exec ${open##*/}>&-" ;; esac
-done
-echo
-exec "$0" -c -- "$1" 2>&1"#;
+const LAUNCHER: &str = concat!(
+    r#"for _fd in /proc/self/fd/*; do case ${_fd##*/} in [012]) ;; *) eval "exec ${_fd##*/}>&-" ;; esac; done; "#,
+    // One shell starts sooner than two. It is all one line, so that errors give the command's own line numbers.
+    r#"echo; exec 2>&1; _line=$1; set --; eval " $_line""#,
+);
 
 pub(super) fn around(
     program: &Path,
