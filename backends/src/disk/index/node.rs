@@ -14,6 +14,7 @@ use super::{
 use crate::{
     Call, Kind, Result,
     disk::{folder::Folder, walk},
+    limits,
 };
 
 pub(super) struct Node {
@@ -31,6 +32,8 @@ pub(super) struct Memory {
     /// The directory's own, from before it was listed.
     stamp: Option<Stamp>,
     pub is_watched: bool,
+    /// It was found too large to remember, and has no entries here.
+    pub is_crowded: bool,
     /// The searches that last found the listing, and the files' summaries, to be true. Zero for none.
     pub listed_by: u64,
     pub checked_by: u64,
@@ -109,12 +112,16 @@ impl Memory {
         era: Era,
     ) -> Result<()> {
         if !self.stamp.is_some_and(|stamp| stamp.holds(folder, "".as_ref())) {
-            let stamp = if let Stamped::As(stamp) = Stamp::take(folder, medium) {
-                Some(stamp)
-            } else {
-                None
+            let stamp = match Stamp::take(folder, medium) {
+                // Where an object store is mounted, a directory's times don't follow its entries.
+                Stamped::As(stamp) if medium == Medium::Local => Some(stamp),
+                _ => None,
             };
             let listing = walk::list(call, folder)?;
+            if listing.iter().count() > limits::INDEX_ENTRIES {
+                *self = Self { is_crowded: true, ..Self::default() };
+                return Ok(());
+            }
             let mut entries = Vec::from_iter(listing.iter().map(|(name, kind)| {
                 let old = self.entry(name).filter(|old| old.kind == kind);
                 let mut known = old.map(|old| std::mem::take(&mut old.known)).unwrap_or_default();

@@ -12,12 +12,16 @@ use rustix::fs::{AtFlags, FileType, Statx, StatxAttributes, StatxFlags};
 
 use crate::disk::folder::Folder;
 
-/// Tells one directory from another, for as long as both exist.
+/// Tells one directory from another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Identity {
     device: (u32, u32),
     inode: u64,
-    /// A mount can show a directory inside itself.
+    /// A new directory can get the inode of one that was just removed.
+    born: (i64, u32),
+    /// A directory that two mounts show can have different things mounted in each.
+    mount: u64,
+    /// A mount can come and go under a name with no change to the directory that holds it.
     pub is_mounted: bool,
 }
 
@@ -66,14 +70,20 @@ pub(super) fn medium_of(folder: &Folder) -> io::Result<Option<Medium>> {
 /// Asks a server anew, where the kernel would answer from its cache.
 fn statx(at: impl AsFd, name: &OsStr) -> io::Result<Statx> {
     let flags = AtFlags::EMPTY_PATH | AtFlags::SYMLINK_NOFOLLOW | AtFlags::STATX_FORCE_SYNC;
-    Ok(rustix::fs::statx(at, name, flags, StatxFlags::BASIC_STATS)?)
+    let fields = StatxFlags::BASIC_STATS | StatxFlags::BTIME | StatxFlags::MNT_ID;
+    Ok(rustix::fs::statx(at, name, flags, fields)?)
 }
 
 impl Identity {
     pub fn of(folder: &Folder) -> io::Result<Self> {
         let it = statx(folder, "".as_ref())?;
-        let is_mounted = it.stx_attributes.contains(StatxAttributes::MOUNT_ROOT);
-        Ok(Self { device: (it.stx_dev_major, it.stx_dev_minor), inode: it.stx_ino, is_mounted })
+        Ok(Self {
+            device: (it.stx_dev_major, it.stx_dev_minor),
+            inode: it.stx_ino,
+            born: (it.stx_btime.tv_sec, it.stx_btime.tv_nsec),
+            mount: it.stx_mnt_id,
+            is_mounted: it.stx_attributes.contains(StatxAttributes::MOUNT_ROOT),
+        })
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
     filters::Sifted,
     locked,
     node::{Entry, Known, Node},
-    stamp::Medium,
+    stamp::{Identity, Medium},
     watch::Era,
 };
 use crate::{
@@ -39,6 +39,8 @@ struct Way<'a> {
     parent: Option<&'a Way<'a>>,
     name: &'a OsStr,
     folder: OnceLock<Result<Folder, Errno>>,
+    /// Whether the handle is on the remembered directory. Another may take its name during a search.
+    is_true: OnceLock<bool>,
 }
 
 struct Visit<'a> {
@@ -80,29 +82,26 @@ impl<'a> Search<'a> {
         node: &Arc<Node>,
         visitor: &dyn Visitor,
     ) -> Result<()> {
-        let way =
-            Way { parent: None, name: path.as_str()[1..].as_ref(), folder: Ok(folder).into() };
+        let way = Way::opened(None, path.as_str()[1..].as_ref(), folder);
+        self.refresh(call, &way, node)?;
         self.walk(call, &way, node, visitor)
     }
 
-    fn walk(
-        &self,
-        call: &Call,
-        way: &Way<'_>,
-        node: &Arc<Node>,
-        visitor: &dyn Visitor,
-    ) -> Result<()> {
+    /// Walks a directory that this search has found settled, or has refreshed.
+    fn walk(&self, call: &Call, way: &Way<'_>, node: &Node, visitor: &dyn Visitor) -> Result<()> {
         call.check()?;
-        if !self.is_settled(node) {
-            self.refresh(call, way, node)?;
+        let (skips, memory) = (visitor.sifting().is_some_and(|it| it.skips), node.read());
+        if memory.is_crowded {
+            drop(memory);
+            return walk::walk(call, &way.folder()?.reopen()?, visitor);
         }
-        let (memory, skips) = (node.read(), visitor.sifting().is_some_and(|it| it.skips));
         let needed = memory.entries.iter().filter(|entry| !skips || !self.is_barren(entry, 0));
         let entries =
             Vec::from_iter(needed.map(|entry| (entry.name.clone(), entry.kind, self.clue(entry))));
         let ignore_file =
             memory.entries.binary_search_by(|entry| (*entry.name).cmp(IGNORE_FILE.as_ref()));
-        let has_ignore_file = !entries.is_empty()
+        // Where the walk starts, the file also speaks for the other mounts in that directory.
+        let has_ignore_file = (!entries.is_empty() || way.parent.is_none())
             && ignore_file.is_ok_and(|at| memory.entries[at].kind == Kind::File);
         let visit =
             Visit { search: self, way, node, changes: memory.changes, has_ignore_file, entries };
@@ -114,7 +113,11 @@ impl<'a> Search<'a> {
         node.read().is_settled(self.era, self.sifted.is_some())
     }
 
+    /// The way must be one that was [opened](Way::opened).
     fn refresh(&self, call: &Call, way: &Way<'_>, node: &Arc<Node>) -> Result<()> {
+        if self.is_settled(node) || node.read().is_crowded {
+            return Ok(());
+        }
         let folder = way.folder()?;
         // After a loss of events, even the end of a watch may have been missed.
         let needs_a_watch =
@@ -167,7 +170,17 @@ impl<'a> Search<'a> {
     }
 }
 
-impl Way<'_> {
+impl<'a> Way<'a> {
+    /// With the handle by which the directory's node was found.
+    fn opened(parent: Option<&'a Self>, name: &'a OsStr, folder: Folder) -> Self {
+        Self { parent, name, folder: Ok(folder).into(), is_true: true.into() }
+    }
+
+    fn leads_to(&self, node: &Node) -> bool {
+        let check = || self.folder().and_then(Identity::of).is_ok_and(|it| it == node.identity);
+        *self.is_true.get_or_init(check)
+    }
+
     fn folder(&self) -> io::Result<&Folder> {
         let open = || self.parent.ok_or(Errno::NOENT)?.folder()?.child(self.name);
         let opened = self
@@ -222,19 +235,22 @@ impl Directory for Visit<'_> {
         clue: &Clue,
         visitor: &dyn Visitor,
     ) -> io::Result<Result<()>> {
-        let way = Way { parent: Some(self.way), name, folder: OnceLock::new() };
-        let node = match clue {
-            Clue::Directory(node) if self.search.is_settled(node) => node.clone(),
-            _ => {
-                let folder = way.folder()?;
-                let Some(node) = self.search.index.node_of(folder)? else {
-                    return Ok(walk::walk(call, folder, visitor));
-                };
-                let is_sure = !node.identity.is_mounted;
-                self.learn(name, Known::Directory { node: node.clone(), is_sure });
-                node
-            }
+        let (search, parent) = (self.search, Some(self.way));
+        if let Clue::Directory(node) = clue
+            && search.is_settled(node)
+        {
+            let way = Way { parent, name, folder: OnceLock::new(), is_true: OnceLock::new() };
+            return Ok(search.walk(call, &way, node, visitor));
+        }
+        let folder = self.way.folder()?.child(name)?;
+        let Some(node) = search.index.node_of(&folder)? else {
+            return Ok(walk::walk(call, &folder, visitor));
         };
-        Ok(self.search.walk(call, &way, &node, visitor))
+        if self.way.leads_to(self.node) {
+            let is_sure = !node.identity.is_mounted;
+            self.learn(name, Known::Directory { node: node.clone(), is_sure });
+        }
+        let way = Way::opened(parent, name, folder);
+        Ok(search.refresh(call, &way, &node).and_then(|()| search.walk(call, &way, &node, visitor)))
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     ffi::OsStr,
+    fs::File,
     mem::MaybeUninit,
     os::{
         fd::{AsFd, AsRawFd, OwnedFd},
@@ -12,6 +13,7 @@ use std::{
 };
 
 use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
     fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags},
     io::Errno,
 };
@@ -32,6 +34,8 @@ pub(super) struct Era {
 pub(super) struct Watcher {
     is_wanted: bool,
     events: Option<OwnedFd>,
+    /// The table of mounts. No event tells of a mount over a directory or a file.
+    mounts: Option<File>,
     /// A directory has two nodes if a mount shows it twice.
     watched: HashMap<i32, Vec<Weak<Node>>>,
     era: Era,
@@ -42,6 +46,7 @@ impl Watcher {
         Self {
             is_wanted,
             events: None,
+            mounts: None,
             watched: HashMap::new(),
             era: Era { now: 1, listings: 1, files: 1 },
         }
@@ -50,7 +55,9 @@ impl Watcher {
     /// `false` if the system has no watch to give.
     pub fn watch(&mut self, folder: &Folder, node: &Arc<Node>) -> bool {
         if std::mem::take(&mut self.is_wanted) {
-            self.events = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok();
+            self.mounts = File::open("/proc/self/mountinfo").ok();
+            let init = |_| inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok();
+            self.events = self.mounts.as_ref().and_then(init);
         }
         let Some(events) = &self.events else { return false };
         let of_files = WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::ATTRIB;
@@ -69,6 +76,7 @@ impl Watcher {
     /// Applies every event so far. A change has queued its event by the time that its call returns.
     pub fn catch_up(&mut self, mut doubts_all: bool) -> Era {
         self.era.now += 1;
+        doubts_all |= self.mounts.as_ref().is_some_and(has_changed);
         let mut buffer = [MaybeUninit::uninit(); 16 << 10];
         let mut reader =
             self.events.as_ref().map(|events| inotify::Reader::new(events, &mut buffer));
@@ -83,12 +91,8 @@ impl Watcher {
             let (what, name) =
                 (event.events(), event.file_name().map(|it| OsStr::from_bytes(it.to_bytes())));
             doubts_all |= what.contains(ReadFlags::QUEUE_OVERFLOW);
-            // It may be, or have been, a hard link through which some other file was written.
-            if what.contains(ReadFlags::CREATE)
-                && !name.is_some_and(|it| is_temporary(&it.to_string_lossy()))
-            {
-                self.era.files = self.era.now;
-            }
+            // A new name, or one that is gone, may be a way to write a file known by another.
+            let mut may_be_a_link = what.contains(ReadFlags::CREATE);
             let of_names = what.intersects(
                 ReadFlags::CREATE | ReadFlags::DELETE | ReadFlags::MOVED_FROM | ReadFlags::MOVED_TO,
             );
@@ -96,8 +100,13 @@ impl Watcher {
                 self.watched.get(&event.wd()).into_iter().flatten().filter_map(Weak::upgrade)
             {
                 let mut memory = node.write();
+                may_be_a_link |= what.contains(ReadFlags::MODIFY)
+                    && name.is_some_and(|name| memory.entry(name).is_none());
                 memory.note_change(name, of_names);
                 memory.is_watched &= !what.contains(ReadFlags::IGNORED);
+            }
+            if may_be_a_link && !name.is_some_and(|it| is_temporary(&it.to_string_lossy())) {
+                self.era.files = self.era.now;
             }
             if what.contains(ReadFlags::IGNORED) {
                 self.watched.remove(&event.wd());
@@ -120,6 +129,11 @@ impl Watcher {
             !nodes.is_empty()
         });
     }
+}
+
+/// Whether anything was mounted or unmounted since this was last asked.
+fn has_changed(mounts: &File) -> bool {
+    poll(&mut [PollFd::new(mounts, PollFlags::PRI)], Some(&Timespec::default())) != Ok(0)
 }
 
 impl Drop for Watcher {
