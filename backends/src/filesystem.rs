@@ -99,6 +99,8 @@ pub struct Mount {
     pub executes: bool,
     /// Whether a guard above it has rules that can ask for an approval.
     pub pauses: bool,
+    /// Whether a guard above it has path rules.
+    pub fenced: bool,
 }
 
 /// What an entry is.

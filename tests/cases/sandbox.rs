@@ -51,6 +51,18 @@ fn a_route_that_the_shell_reaches_too_will_not_do() {
 }
 
 #[test]
+fn no_silent_gaps_a_guard_in_a_route_cannot_fence_the_sandboxs_folder() {
+    let host = Host::with(&["box/.env", "apart/.env"]);
+    let shell = Composite::new().mount("/", Sandbox::new(host.at("box")).unwrap()).unwrap();
+    let fenced = |folder| guard(host.disk(folder), [Rule::deny(RW, ["/**/.env"])]);
+    assert_says(shell.clone().mount("/m", fenced("")).err().unwrap(), "/m: has rules");
+    assert!(
+        shell.clone().mount("/m", fenced("apart")).is_ok()
+            && shell.mount("/m", host.disk("")).is_ok()
+    );
+}
+
+#[test]
 fn a_sandbox_that_is_not_the_default_gets_no_commands() {
     assert_eq!(refusal(with_memories(State::new()).mount("/box", sandbox()).unwrap(), "/**"), None);
 }

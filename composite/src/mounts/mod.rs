@@ -43,7 +43,7 @@ impl Composite {
     pub fn mount(mut self, path: &str, fs: impl Filesystem + 'static) -> Result<Self> {
         let path = VPath::parse(path)?;
         match self.routes.insert(path.clone(), Arc::new(fs)) {
-            None => Ok(self),
+            None => self.ensure_no_rule_is_escaped().map(|()| self),
             Some(_) => Err(Error::new(
                 ErrorKind::InvalidConfig,
                 "is mounted twice; give each mount its own path",
@@ -57,6 +57,25 @@ impl Composite {
     pub fn unmount(mut self, path: &VPath) -> Self {
         self.routes.remove(path);
         self
+    }
+
+    /// A sandbox masks the other mounts, but can't mask one that holds its own folder.
+    fn ensure_no_rule_is_escaped(&self) -> Result<()> {
+        let route_of = |mount: &Mount| self.owner(&mount.path).map(|(prefix, _)| prefix.clone());
+        let mounts = self.mounts();
+        let Some(shell) = mounts.iter().find(|it| it.path.is_root() && it.executes) else {
+            return Ok(());
+        };
+        let holds_it =
+            |it: &Mount| it.host.iter().zip(&shell.host).any(|(it, own)| own.starts_with(it));
+        match mounts.iter().find(|it| it.fenced && holds_it(it) && route_of(it) != route_of(shell))
+        {
+            Some(mount) => {
+                let reason = "has rules and holds the folder of the sandbox, whose shell escapes them; keep the two folders apart";
+                Err(Error::new(ErrorKind::InvalidConfig, reason).at(&mount.path))
+            }
+            None => Ok(()),
+        }
     }
 
     fn owner(&self, path: &VPath) -> Option<(&VPath, &Arc<dyn Filesystem>)> {

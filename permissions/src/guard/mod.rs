@@ -178,6 +178,8 @@ impl Filesystem for Guard {
 
     fn mounts(&self) -> Vec<Mount> {
         let pauses = self.parts.can_pause();
-        self.parts.mounts().into_iter().map(|mount| Mount { pauses, ..mount }).collect()
+        let has_rules = self.parts.policies.iter().any(|policy| !policy.rules().is_empty());
+        let guarded = |mount: Mount| Mount { pauses, fenced: mount.fenced || has_rules, ..mount };
+        self.parts.mounts().into_iter().map(guarded).collect()
     }
 }
