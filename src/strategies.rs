@@ -1,4 +1,4 @@
-//! [proptest] generators, for testing a policy or a backend of your own. Needs the feature `proptest`.
+//! [`proptest`](mod@proptest) generators, for testing a policy or a backend of your own. Needs the feature `proptest`.
 //!
 //! They draw on a few names, so that paths, patterns and trees often meet. Among the names are dot
 //! names, non-ASCII ones, and other letter cases and Unicode forms of each other.

@@ -22,7 +22,7 @@ pub(crate) fn only_asked() -> Error {
 }
 
 /// What a person would have to approve of a change that was [`only_asked`].
-pub(crate) fn awaited(asked: Result<()>) -> Result<Vec<Guarded>> {
+fn awaited(asked: Result<()>) -> Result<Vec<Guarded>> {
     match asked {
         Err(error) if error.kind() == ErrorKind::ApprovalRequired => Ok(error.guarded().into()),
         other => other.map(|()| Vec::new()),

@@ -149,7 +149,9 @@ impl Model {
     }
 
     fn dry_run(&self, path: &VPath, edits: &[Replacement]) -> Outcome {
-        self.place_for_file(Access::Write, path)?;
+        if self.judge(Access::Write, &self.follow(path, true), false) == Mode::Deny {
+            self.place_for_file(Access::Write, path)?;
+        }
         let (_, count) = edited(self.read(path)?, edits)?;
         let diff = Some(String::new());
         Ok(Reply::Edit(Edited { path: path.clone(), replacements: Some(count), diff }))

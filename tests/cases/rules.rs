@@ -147,3 +147,18 @@ fn a_rule_that_could_not_work_is_refused_when_loaded() {
         assert_says(serde_json::from_value::<Policy>(rules).unwrap_err(), cause);
     }
 }
+
+#[test]
+fn the_view_a_dry_run_tells_of_nothing_hidden_but_heeds_a_denied_write() {
+    let dry_run = |files: &[&str], rule| {
+        let (fs, edits) = (leashfs::State::new(), [leashfs::ops::Replacement::new("hit", "miss")]);
+        plant(&fs, files);
+        let dry = leashfs::ops::MultiEdit {
+            dry_run: true,
+            ..leashfs::ops::MultiEdit::new(path("/a"), edits)
+        };
+        dry.run(&guard(fs, [rule]), &leashfs::Call::new()).fails(leashfs::ErrorKind::Denied)
+    };
+    assert_eq!(dry_run(&["/a/b"], Rule::deny(R, ["/a"])), dry_run(&[], Rule::deny(R, ["/a"])));
+    assert_says(dry_run(&["/a"], Rule::deny(W, ["/a"])), "writing is denied");
+}

@@ -1,7 +1,7 @@
 use super::{EditFile, Edited, rewrite};
 use crate::{
     Call, Change, Error, ErrorKind, Event, Filesystem, Put, Result, VPath,
-    carry::{awaited, only_asked},
+    carry::only_asked,
     diff, limits,
     ops::{self, Encoding, text},
 };
@@ -69,7 +69,13 @@ impl MultiEdit {
             return rewrite(fs, call, &self.path, edit).await;
         }
         let question = Change::Put(Put::new(false, |_| Err(only_asked())));
-        awaited(ops::apply(fs, call, &self.path, &question).await)?;
+        match ops::apply(fs, call, &self.path, &question).await {
+            Err(error) if error.kind() == ErrorKind::Denied && error.rule().is_some() => {
+                return Err(error);
+            }
+            // This is a read, so it must not tell of anything hidden that would stop the change.
+            _ => {}
+        }
         let (file, encoding) = (ops::open(fs, call, &self.path).await?, self.encoding);
         let compare = move || -> Result<_> {
             let old = file.into_bytes()?;
