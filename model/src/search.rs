@@ -93,6 +93,9 @@ impl Model {
         include_ignored: bool,
     ) -> Outcome<Found<'a>> {
         let dir = self.directory(start)?;
+        // The glob may repeat the start.
+        let glob =
+            glob.strip_prefix(start.as_str()).filter(|it| it.starts_with('/')).unwrap_or(glob);
         let (glob, touched, found) = (Pattern::glob(glob), Vec::new(), Found::default());
         let mut search = Search { model: self, start, glob, include_ignored, touched, found };
         search.enter(&dir, search.ignores_above(start));
