@@ -86,6 +86,13 @@ impl Model {
         is_hidden(&place) || parents(place.real()).any(|it| is_hidden(&Place::at(&it)))
     }
 
+    /// Whether something hidden is below `path`.
+    pub(crate) fn hides_some_of(&self, path: &VPath) -> bool {
+        let top = self.follow(path, false);
+        let mut below = self.tree.keys().filter_map(|it| it.strip_prefix(top.real()));
+        self.seen(&top).is_some() && below.any(|it| self.seen(&top.join(&it)).is_none())
+    }
+
     /// What `new` would touch at `path`, or every reason why it can't be there.
     fn arriving(&self, path: &VPath, new: &Tree, overwrite: bool) -> Outcome<Touched> {
         let place = self.follow(path, false);

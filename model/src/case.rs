@@ -97,7 +97,8 @@ impl Case {
                 let (reply, bare_reply) = (whole.run(action, &call), bare.run(action, &call));
                 tally.count(&model, action, &reply);
                 let is_obstructed = expected != without
-                    || action.destination().is_some_and(|to| model.hides_the_way_to(to));
+                    || action.destination().is_some_and(|to| model.hides_the_way_to(to))
+                    || (matches!(action, Action::Move(_)) && model.hides_some_of(action.path()));
                 if action.is_change() && is_obstructed && reply != bare_reply {
                     assert_is_excepted(action, is_approved, &reply, &view);
                 } else {
