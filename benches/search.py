@@ -85,7 +85,7 @@ def medians(commands: list[list[str]]) -> list[float]:
     while time.monotonic() < end or len(times[0]) < 11:
         for command, taken in zip(commands, times, strict=True):
             start = time.perf_counter()
-            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True)
+            subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
             taken.append((time.perf_counter() - start) * 1000)
     return [statistics.median(taken) for taken in times]
 

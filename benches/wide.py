@@ -33,9 +33,9 @@ def tree(root: Path, count: int, per_folder: int) -> list[list[Job]]:
         [("read_file", {"file_path": file})],
         [("glob", {"pattern": "module7.js"})],
         [("grep", {"pattern": "marker7x"})],
-        [("write_file", {"file_path": file, "content": SOURCE + "old"})],
+        [("write_file", {"file_path": "/in/new.js", "content": SOURCE + "old"})],
         [
-            ("edit_file", {"file_path": file, "old_string": old, "new_string": new})
+            ("edit_file", {"file_path": "/in/new.js", "old_string": old, "new_string": new})
             for old, new in [("old", "new"), ("new", "old")]
         ],
         [("move", {"source": old, "destination": new}) for old, new in [("/in", "/out"), ("/out", "/in")]],
