@@ -103,6 +103,13 @@ pub struct Mount {
     pub fenced: bool,
 }
 
+impl Mount {
+    /// Whether commands run here: it is the default mount, and it executes.
+    pub fn is_shell(&self) -> bool {
+        self.path.is_root() && self.executes
+    }
+}
+
 /// What an entry is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leashfs_backends::{
-    Call, Error, ErrorKind, Event, Filesystem, Moment, Result, Scope, async_trait,
+    Call, Error, ErrorKind, Event, Filesystem, Moment, Mount, Result, Scope, async_trait,
 };
 use serde_json::Value;
 
@@ -53,7 +53,7 @@ impl Catalog {
 
     /// Offers `execute` if `fs` can.
     pub fn fit(&mut self, fs: &dyn Filesystem) {
-        self.executes = fs.mounts().iter().any(|mount| mount.path.is_root() && mount.executes);
+        self.executes = fs.mounts().iter().any(Mount::is_shell);
     }
 
     pub fn set_budget(&mut self, bytes: usize) {

@@ -75,8 +75,8 @@ impl Agent {
                 let can_change =
                     [Write, Delete].iter().any(|&it| guard.could_allow(it, &mount.path));
                 let limit = if can_change { "" } else { ", read-only" };
-                let executes = mount.executes && mount.path.is_root();
-                let shell = if executes { ", which commands see as /workspace" } else { "" };
+                let shell =
+                    if mount.is_shell() { ", which commands see as /workspace" } else { "" };
                 listed += &format!("- {}: {place}{limit}{shell}\n", mount.path);
             }
         }

@@ -63,7 +63,7 @@ impl Composite {
     fn ensure_no_rule_is_escaped(&self) -> Result<()> {
         let route_of = |mount: &Mount| self.owner(&mount.path).map(|(prefix, _)| prefix.clone());
         let mounts = self.mounts();
-        let Some(shell) = mounts.iter().find(|it| it.path.is_root() && it.executes) else {
+        let Some(shell) = mounts.iter().find(|it| it.is_shell()) else {
             return Ok(());
         };
         let holds_it =

@@ -104,7 +104,7 @@ impl GuardBuilder {
     pub fn can_pause(&self) -> bool {
         self.policies.iter().flat_map(Policy::rules).any(|rule| rule.mode() == Mode::Interrupt)
             || self.scopes.is_some()
-            || self.mounts().iter().any(|it| it.pauses || (it.executes && it.path.is_root()))
+            || self.mounts().iter().any(|it| it.pauses || it.is_shell())
     }
 
     /// Keeps a host file or folder from being changed or created through any mount, whatever the policies say.
@@ -161,7 +161,7 @@ impl GuardBuilder {
 
 /// Commands go to the default mount, and no path rule binds them there.
 fn ensure_out_of_shells_reach(rule: &Rule, mounts: &[Mount]) -> Result<()> {
-    let Some(shell) = mounts.iter().find(|mount| mount.path.is_root() && mount.executes) else {
+    let Some(shell) = mounts.iter().find(|mount| mount.is_shell()) else {
         return Ok(());
     };
     let is_safe = |mount: &&Mount| {

@@ -3,7 +3,8 @@
 use std::sync::{Arc, PoisonError};
 
 use leashfs_backends::{
-    Call, Command, Error, ErrorKind, Executed, Filesystem, Guarded, Mask, Result, Scope, VPath,
+    Call, Command, Error, ErrorKind, Executed, Filesystem, Guarded, Mask, Mount, Result, Scope,
+    VPath,
 };
 
 use super::Guard;
@@ -47,7 +48,7 @@ impl Guard {
     }
 
     pub(super) async fn run_command(&self, call: &Call, mut command: Command) -> Result<Executed> {
-        let shell = self.parts.mounts().into_iter().find(|it| it.path.is_root() && it.executes);
+        let shell = self.parts.mounts().into_iter().find(Mount::is_shell);
         let zones = match (self.scopes(), shell.ok_or_else(Error::cannot_execute)?.host) {
             (Some(scopes), Some(folder)) => scopes.zones(&scopes.permissions()?).within(&folder),
             _ => vec![Zone::Cwd],
