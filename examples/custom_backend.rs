@@ -155,7 +155,7 @@ impl Row {
 }
 
 fn parents(path: &VPath) -> impl Iterator<Item = VPath> {
-    std::iter::successors(path.parent(), VPath::parent).filter(|parent| !parent.is_root())
+    path.ancestors().skip(1).filter(|parent| !parent.is_root())
 }
 
 fn main() -> Result<()> {

@@ -231,7 +231,7 @@ pub fn tree() -> impl Strategy<Value = Tree> {
                 let up = "../".repeat(path.names().skip(1).count());
                 *target = format!("{up}.{}", aim.get(&Vec::from_iter(tree.keys())));
             }
-            let parents = std::iter::successors(path.parent(), VPath::parent);
+            let parents = path.ancestors().skip(1);
             tree.extend(parents.map(|parent| (parent, Node::Directory)));
             tree.entry(path).or_insert(node);
         }

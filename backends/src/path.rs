@@ -87,6 +87,17 @@ impl VPath {
         Some(Self(self.0[..end.max(1)].into()))
     }
 
+    /// This path, and then each directory above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    /// The path with each name put through [`fold`](crate::fold).
+    #[must_use]
+    pub fn folded(&self) -> Self {
+        self.names().fold(Self::root(), |path, it| path.child(&name::fold(it)))
+    }
+
     /// The path of an entry of this directory. `name` is one name, as a listing gave it.
     pub fn child(&self, name: &str) -> Self {
         debug_assert!(!matches!(name, "" | "." | "..") && !name.contains('/'));

@@ -147,7 +147,7 @@ impl Pass {
 
     /// Every rule that matches, whatever its operations. This is slow, and only for explaining.
     pub fn matching(&self, path: &VPath, is_directory: bool) -> impl Iterator<Item = &Rule> {
-        let folded = path.names().fold(VPath::root(), |path, name| path.child(&fold(name)));
+        let folded = path.folded();
         self.rules.iter().filter(move |rule| {
             rule.paths().iter().any(|pattern| match self.folds {
                 true => pattern.folded().matches(&folded, is_directory),

@@ -18,6 +18,8 @@ use crate::{Error, ErrorKind, Result, VPath, fold, limits, printable};
 pub struct Pattern {
     text: String,
     alternatives: Vec<Vec<Segment>>,
+    /// How many of them the text spells.
+    written: usize,
 }
 
 /// What stands between two slashes.
@@ -107,7 +109,7 @@ impl Pattern {
                 limits::PATH_BYTES
             )));
         }
-        let alternatives = braces::expand(text)
+        let alternatives: Vec<_> = braces::expand(text)
             .and_then(|texts| {
                 texts
                     .into_iter()
@@ -115,12 +117,12 @@ impl Pattern {
                     .collect()
             })
             .map_err(|cause| invalid(format!("the pattern `{}` {cause}", printable(text))))?;
-        Ok(Self { text: text.into(), alternatives })
+        Ok(Self { text: text.into(), written: alternatives.len(), alternatives })
     }
 
     /// `/**`.
     pub fn everything() -> Self {
-        Self { text: "/**".into(), alternatives: vec![vec![Segment::Deep]] }
+        Self { text: "/**".into(), alternatives: vec![vec![Segment::Deep]], written: 1 }
     }
 
     /// The pattern as it was written.
@@ -131,6 +133,12 @@ impl Pattern {
     /// The pattern matches a path if one of these does.
     pub fn alternatives(&self) -> &[Vec<Segment>] {
         &self.alternatives
+    }
+
+    /// The first alternatives, which the text spells. A [covering](Self::covering) pattern has
+    /// more, for what lies below these.
+    pub fn written(&self) -> &[Vec<Segment>] {
+        &self.alternatives[..self.written]
     }
 
     /// For each alternative, the path that its leading plain names spell. All its matches lie there or below.
@@ -148,7 +156,7 @@ impl Pattern {
     pub fn folded(&self) -> Self {
         let alternatives =
             self.alternatives.iter().map(|segments| segments.iter().map(Segment::folded).collect());
-        Self { text: self.text.clone(), alternatives: alternatives.collect() }
+        Self { text: self.text.clone(), alternatives: alternatives.collect(), ..*self }
     }
 
     /// Whether the pattern matches `path`. To match many paths or patterns, build a [`PatternSet`].

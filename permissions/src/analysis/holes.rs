@@ -163,7 +163,7 @@ fn alternatives<'a>(line: &'a Line<'a>) -> impl Iterator<Item = Alternative<'a>>
     let all = line.pattern.alternatives().iter().enumerate();
     all.map(|(at, segments)| Alternative {
         segments,
-        is_implied: at >= line.written.len(),
+        is_implied: at >= line.pattern.written().len(),
         is_below_a_folder: line.below_folders.contains(&at),
     })
 }

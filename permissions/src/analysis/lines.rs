@@ -4,7 +4,7 @@ use std::{cell::OnceCell, ops::Deref};
 
 use leashfs_backends::{
     VPath, fold,
-    pattern::{Mark, Pattern, PatternSet, Segment, Token},
+    pattern::{Mark, Pattern, PatternSet, Segment},
 };
 use smallvec::SmallVec;
 
@@ -18,9 +18,7 @@ pub(super) struct Line<'a> {
     pub mode: Mode,
     pub pattern: &'a Pattern,
     pattern_index: usize,
-    /// The alternatives that were written. The others cover what lies below these.
-    pub written: &'a [Vec<Segment>],
-    /// The indices of those others that cover what lies below a known folder.
+    /// The indices of the implied alternatives that cover what lies below a known folder.
     pub below_folders: Vec<usize>,
     folded: OnceCell<Pattern>,
 }
@@ -53,7 +51,6 @@ impl<'a> Lines<'a> {
                 mode: rule.mode(),
                 pattern,
                 pattern_index,
-                written: written(pattern, rule.mode()),
                 below_folders: Vec::new(),
                 folded: OnceCell::new(),
             })
@@ -66,8 +63,10 @@ impl<'a> Lines<'a> {
     /// Notes which patterns name the directory `folder`.
     pub fn note_folder(&mut self, folder: &VPath) {
         for index in self.matching(false, folder, true) {
-            let Line { pattern, written, below_folders, .. } = &mut self.lines[index];
-            for (at, below) in pattern.alternatives().iter().enumerate().skip(written.len()) {
+            let Line { pattern, below_folders, .. } = &mut self.lines[index];
+            for (at, below) in
+                pattern.alternatives().iter().enumerate().skip(pattern.written().len())
+            {
                 let names_it = || {
                     let named = [below[..below.len() - 1].to_vec()];
                     Region::within(&[Shape::written(&named)]).contains(folder, true)
@@ -126,7 +125,7 @@ impl Line<'_> {
 
     /// What it names in one pass.
     pub fn written_shape(&self, folds: bool) -> Shape<'_> {
-        Shape { folds, ..Shape::written(&self.in_pass(folds).alternatives()[..self.written.len()]) }
+        Shape { folds, ..Shape::written(self.in_pass(folds).written()) }
     }
 
     /// Whether it is `/**`.
@@ -142,16 +141,4 @@ impl Line<'_> {
     pub fn label(&self, note: impl Into<String>) -> Label {
         Label::on_pattern(self.rule, self.pattern_index, note)
     }
-}
-
-/// A covering pattern has one more alternative, at its end, for each that is not open-ended.
-fn written(pattern: &Pattern, mode: Mode) -> &[Vec<Segment>] {
-    let is_open_ended = |last: &Segment| match last {
-        Segment::Deep => true,
-        Segment::Name(tokens) => tokens[..] == [Token::Star],
-    };
-    let all = pattern.alternatives();
-    let added =
-        all.iter().filter(|it| mode != Mode::Allow && !it.last().is_some_and(is_open_ended));
-    &all[..all.len() - added.count()]
 }

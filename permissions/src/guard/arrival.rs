@@ -1,8 +1,7 @@
 //! Fencing the changes that bring a tree to a path: each entry is a write where it lands.
 
 use leashfs_backends::{
-    Affected, Call, Change, Check, Consent, Create, ErrorKind, Guarded, Kind, Rename, Result,
-    VPath, fold,
+    Affected, Call, Change, Check, Consent, Create, ErrorKind, Guarded, Kind, Rename, Result, VPath,
 };
 
 use super::{
@@ -84,11 +83,10 @@ impl Guard {
 
     /// A link gives content to every path behind it, so the rules that spell such a path have a say.
     fn verdicts_behind(&self, link: &VPath) -> impl Iterator<Item = Verdict<'_>> {
-        let folded = |path: &VPath| path.names().fold(VPath::root(), |at, it| at.child(&fold(it)));
-        let link = folded(link);
+        let link = link.folded();
         let spells = move |rule: &&Rule| {
             let mut bases = rule.paths().iter().flat_map(|pattern| pattern.bases());
-            rule.covers(Operation::Write) && bases.any(|base| folded(&base).starts_with(&link))
+            rule.covers(Operation::Write) && bases.any(|base| base.folded().starts_with(&link))
         };
         let rules = self.passes.iter().flat_map(|pass| pass.rules());
         rules.filter(spells).map(|rule| Verdict { mode: rule.mode(), rule: Some(rule) })

@@ -70,7 +70,7 @@ impl Changes {
     }
 
     fn make(&mut self, path: &VPath, content: Option<Bytes>) {
-        self.made.extend(lineage(path).skip(1).map(|directory| (directory, None)));
+        self.made.extend(path.ancestors().skip(1).map(|directory| (directory, None)));
         self.made.insert(path.clone(), content);
     }
 
@@ -101,7 +101,7 @@ impl Changes {
 
     /// Whether what was at `path` before the batch is gone.
     pub fn has_removed(&self, path: &VPath) -> bool {
-        lineage(path).any(|above| self.removed.contains(&above))
+        path.ancestors().any(|above| self.removed.contains(&above))
     }
 
     /// The entries made at or below `path`.
@@ -111,9 +111,4 @@ impl Changes {
             (made.clone(), if content.is_some() { Kind::File } else { Kind::Directory })
         })
     }
-}
-
-/// `path`, and then each directory above it.
-fn lineage(path: &VPath) -> impl Iterator<Item = VPath> {
-    std::iter::successors(Some(path.clone()), VPath::parent)
 }
