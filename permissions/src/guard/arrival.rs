@@ -5,7 +5,7 @@ use leashfs_backends::{
 };
 
 use super::{
-    ANY_KIND, Access, Guard,
+    ANY_KIND, Access, Guard, Spot,
     change::{admit, blocked},
     pause,
 };
@@ -15,7 +15,7 @@ impl Guard {
     pub(super) async fn create(&self, call: &Call, path: &VPath, create: Create) -> Result<()> {
         let spot = self.spot(call, path);
         let entries = create.entries.iter().map(|(entry, _)| entry);
-        let awaited = self.awaited_on_arrival(call, path, entries)?;
+        let awaited = self.awaited_on_arrival(&spot, call, path, entries)?;
         let (top, at) = (spot.clone(), path.clone());
         let consent = Consent::new(move |entries, occupant| match occupant {
             Some(found) if top.hides(found.kind) => Err(blocked(&at)),
@@ -37,33 +37,36 @@ impl Guard {
     /// Both ends are judged under the backend's lock. Its refusals are all alike: a move learns
     /// what is in its way by asking at each end first.
     pub(super) async fn move_entry(&self, call: &Call, path: &VPath, rename: Rename) -> Result<()> {
+        let [source, destination] = self.spots([(call, path), (&rename.call, &rename.to)]);
+        source
+            .ensure_possible(Access::Move, path)
+            .and_then(|()| destination.ensure_possible(Access::Write, &rename.to))
+            .map_err(|_| blocked(path))?;
         let (guard, here, from, there) = (self.clone(), call.clone(), path.clone(), rename.clone());
         let consent = Consent::new(move |entries, occupant| {
             let Rename { to, call, consent } = there.clone();
-            if occupant.is_some_and(|found| guard.spot(&call, &to).hides(found.kind)) {
+            if occupant.is_some_and(|found| destination.hides(found.kind)) {
                 return Err(blocked(&to));
             }
-            let awaited = guard.awaited_on_arrival(&call, &to, entries)?;
+            let awaited = guard.awaited_on_arrival(&destination, &call, &to, entries)?;
             let above = Check::new(move |entries| consent.admit(entries, occupant)).reading(true);
-            pause(awaited, admit(&guard.spot(&here, &from), &here, &from, entries, &above))
+            pause(awaited, admit(&source, &here, &from, entries, &above))
         });
-        let moved = async {
-            self.spot(call, path).ensure_possible(Access::Move, path)?;
-            self.awaited_on_arrival(&rename.call, &rename.to, [])?;
-            self.inner.apply(call, path, Change::Rename(Rename { consent, ..rename })).await
-        };
-        moved.await.map_err(|error| if Rename::is_obstacle(&error) { blocked(path) } else { error })
+        let moved =
+            self.inner.apply(call, path, Change::Rename(Rename { consent, ..rename })).await;
+        moved.map_err(|error| if Rename::is_obstacle(&error) { blocked(path) } else { error })
     }
 
-    /// Fails if an entry may not be written below `path`.
+    /// Fails if an entry may not be written below `top`, which is at `path`.
     fn awaited_on_arrival<'a>(
         &self,
+        top: &Spot,
         call: &Call,
         path: &VPath,
         entries: impl IntoIterator<Item = &'a Affected>,
     ) -> Result<Vec<Guarded>> {
-        let (top, mut awaited) = (self.spot(call, path), Vec::new());
         top.ensure_possible(Access::Write, path)?;
+        let mut awaited = Vec::new();
         for entry in entries {
             let (spot, at) = (top.below(&entry.path), path.join(&entry.path));
             let verdict = match entry.metadata.kind {

@@ -64,11 +64,19 @@ impl Guard {
     }
 
     fn spot(&self, call: &Call, path: &VPath) -> Spot {
-        let by_rules = Spot::new(&self.passes, [path.clone()].into_iter().chain(call.aliases()));
-        // A scope comes from where an entry really is, whichever links led there.
-        self.scope_passes()
-            .iter()
-            .fold(by_rules, |spot, it| spot.and(Spot::new(it, [path.clone()])))
+        let [spot] = self.spots([(call, path)]);
+        spot
+    }
+
+    /// Several entries, under one reading of the settings.
+    fn spots<const N: usize>(&self, entries: [(&Call, &VPath); N]) -> [Spot; N] {
+        let scopes = self.scope_passes();
+        entries.map(|(call, path)| {
+            let by_rules =
+                Spot::new(&self.passes, [path.clone()].into_iter().chain(call.aliases()));
+            // A scope comes from where an entry really is, whichever links led there.
+            scopes.iter().fold(by_rules, |spot, it| spot.and(Spot::new(it, [path.clone()])))
+        })
     }
 
     /// Whether the error tells of a link that the rules hide.

@@ -22,35 +22,21 @@ impl Guard {
     /// Lets a call with these scopes run, or fails with a denial or with the approval that it needs.
     /// That is an approval of `/`. With no settings, only `network` and `unknown` need one.
     pub fn admit(&self, call: &Call, scopes: &[Scope]) -> Result<()> {
+        admit_scopes(&self.permissions()?, call, scopes)
+    }
+
+    fn permissions(&self) -> Result<Permissions> {
         let without_settings =
             || Ok(Permissions { ask: vec![Scope::Network], ..Permissions::default() });
-        let permissions = self.scopes().map_or_else(without_settings, Scopes::permissions)?;
-        let mode = permissions.decide(scopes);
-        let decides = |scope: &Scope| scopes.contains(scope) && permissions.mode_of(*scope) == mode;
-        let deciding = Vec::from_iter(Scope::ALL.into_iter().filter(decides));
-        let names = Vec::from_iter(deciding.iter().map(Scope::to_string)).join(", ");
-        let rule = format!("the scope{} {names}", if deciding.len() == 1 { "" } else { "s" });
-        match mode {
-            Mode::Deny => {
-                let reason =
-                    format!("the call is denied by {rule}; go on without it, or ask the user");
-                Err(Error::new(ErrorKind::Denied, reason).by_rule(&rule))
-            }
-            Mode::Interrupt if !call.is_approved(&VPath::root()) => {
-                Error::require_approval(vec![Guarded {
-                    path: VPath::root(),
-                    rule,
-                    scopes: deciding,
-                }])
-            }
-            _ => Ok(()),
-        }
+        self.scopes().map_or_else(without_settings, Scopes::permissions)
     }
 
     pub(super) async fn run_command(&self, call: &Call, mut command: Command) -> Result<Executed> {
         let shell = self.parts.mounts().into_iter().find(Mount::is_shell);
-        let zones = match (self.scopes(), shell.ok_or_else(Error::cannot_execute)?.host) {
-            (Some(scopes), Some(folder)) => scopes.zones(&scopes.permissions()?).within(&folder),
+        let (folder, permissions) =
+            (shell.ok_or_else(Error::cannot_execute)?.host, self.permissions()?);
+        let zones = match (self.scopes(), folder) {
+            (Some(scopes), Some(folder)) => scopes.zones(&permissions).within(&folder),
             _ => vec![Zone::Cwd],
         };
         // Whatever it declares, a command can read all of its folder, and one that may change it can change all.
@@ -64,7 +50,7 @@ impl Guard {
                 command.effects.push(in_cwd);
             }
         }
-        self.admit(call, &judged)?;
+        admit_scopes(&permissions, call, &judged)?;
         command.network = judged.contains(&Scope::Network);
         command.masks.extend(self.parts.own_files.iter().map(|(host, operations)| Mask {
             host: host.clone(),
@@ -90,5 +76,23 @@ impl Guard {
             )
         };
         Some(compiled.get_or_insert_with(compile).1.clone())
+    }
+}
+
+fn admit_scopes(permissions: &Permissions, call: &Call, scopes: &[Scope]) -> Result<()> {
+    let mode = permissions.decide(scopes);
+    let decides = |scope: &Scope| scopes.contains(scope) && permissions.mode_of(*scope) == mode;
+    let deciding = Vec::from_iter(Scope::ALL.into_iter().filter(decides));
+    let names = Vec::from_iter(deciding.iter().map(Scope::to_string)).join(", ");
+    let rule = format!("the scope{} {names}", if deciding.len() == 1 { "" } else { "s" });
+    match mode {
+        Mode::Deny => {
+            let reason = format!("the call is denied by {rule}; go on without it, or ask the user");
+            Err(Error::new(ErrorKind::Denied, reason).by_rule(&rule))
+        }
+        Mode::Interrupt if !call.is_approved(&VPath::root()) => {
+            Error::require_approval(vec![Guarded { path: VPath::root(), rule, scopes: deciding }])
+        }
+        _ => Ok(()),
     }
 }

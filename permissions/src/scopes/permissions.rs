@@ -67,8 +67,7 @@ impl Permissions {
     }
 
     /// A user's permissions with a project's added.
-    #[must_use]
-    pub fn merged(self, project: Self) -> Self {
+    pub(super) fn merged(self, project: Self) -> Self {
         Self {
             allow: union(self.allow, project.allow),
             deny: union(self.deny, project.deny),
