@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use leashfs_backends::{ErrorKind, Moment, Timestamp, async_trait};
+use leashfs_backends::{ErrorKind, Moment, Timestamp, async_trait, unblock};
 use rustix::fs::OFlags;
 use serde_json::json;
 
@@ -19,7 +19,7 @@ impl AuditLog {
     /// Opens the file each time, so that it can be rotated. One write a line keeps processes from mixing theirs.
     async fn append(&self, line: String) -> HookResult {
         let file = self.0.clone();
-        let appended = blocking::unblock(move || open(&file)?.write_all(line.as_bytes())).await;
+        let appended = unblock(move || open(&file)?.write_all(line.as_bytes())).await;
         appended.map_err(|error| format!("the audit log can't be written: {error}").into())
     }
 }

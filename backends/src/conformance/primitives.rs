@@ -87,7 +87,7 @@ pub async fn open_gives_one_version_in_ranges(fs: Fs) -> Checked {
         }
         Ok(())
     };
-    blocking::unblock(read).await
+    crate::unblock(read).await
 }
 
 pub async fn a_cancelled_call_changes_nothing(fs: Fs) -> Checked {

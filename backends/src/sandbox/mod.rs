@@ -99,7 +99,7 @@ impl Filesystem for Sandbox {
         }
         let (sandbox, running) = (self.clone(), CancelOnDrop(call.branch()));
         let call = running.0.clone();
-        blocking::unblock(move || sandbox.run(&call, &command)).await
+        crate::unblock(move || sandbox.run(&call, &command)).await
     }
 
     fn mounts(&self) -> Vec<Mount> {

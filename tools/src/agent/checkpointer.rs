@@ -4,6 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use leashfs_backends::{
     Call, Disk, Error, ErrorKind, Filesystem, Operations, Result, State, Timestamp, VPath, Version,
+    Wait,
     ops::{Expect, WriteFile},
     printable,
 };
@@ -124,7 +125,7 @@ impl Checkpointer {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             opened => {
                 let opened = opened?;
-                blocking::unblock(|| opened.into_bytes()).await?
+                Wait::for_reading(opened.size).unblock(|| opened.into_bytes()).await?
             }
         };
         let unreadable = |error| {

@@ -118,7 +118,7 @@ impl Grep {
                         .map_err(|error| error.at(&path))
                         .map(|found| found.into_iter().for_each(|file| search.found.add(file)))
                 };
-                blocking::unblock(scan).await
+                crate::unblock(scan).await
             }
             walked => walked,
         };
