@@ -10,11 +10,8 @@ use jiff::Timestamp;
 
 use crate::{
     Affected, Call, Change, Check, Consent, Create, Error, ErrorKind, Filesystem, Guarded, Kind,
-    Metadata, Rename, Result, VPath, limits,
+    Metadata, Rename, Result, VPath, host::clock_tick, limits,
 };
-
-/// Longer than a tick of the clock by which a kernel stamps files.
-const TICK: Duration = Duration::from_millis(20);
 
 /// Stops a change that was only a question. Each guard on the way adds what it awaits.
 pub(crate) fn only_asked() -> Error {
@@ -134,10 +131,8 @@ pub async fn rename_by_copying(
         return Err(Error::new(ErrorKind::SpecialFile, reason));
     }
     ensure_small(&entries)?;
-    // From now on, a change to a file shows in its time.
-    let is_fresh = |time: Timestamp| Timestamp::now().duration_since(time).unsigned_abs() < TICK;
-    if entries.iter().filter_map(|entry| entry.metadata.modified).any(is_fresh) {
-        crate::unblock(|| std::thread::sleep(TICK)).await;
+    if let Some(time) = time_to_settle(&entries, Timestamp::now()) {
+        crate::unblock(move || std::thread::sleep(time)).await;
     }
     let loaded = load(source, call, from, from, &entries).await?;
     let shown = entries.clone();
@@ -152,4 +147,30 @@ pub async fn rename_by_copying(
         let reason = format!("was copied, but stays here too: {}", error.reason());
         Error::new(ErrorKind::Io, reason)
     })
+}
+
+/// How long it takes until any change to these files would show in their times.
+fn time_to_settle(entries: &[Affected], now: Timestamp) -> Option<Duration> {
+    let unsettled = entries.iter().filter_map(|entry| entry.metadata.modified).filter_map(|time| {
+        let tick = clock_tick(time.subsec_nanosecond() == 0);
+        (now.duration_since(time).unsigned_abs() < tick).then_some(tick)
+    });
+    unsettled.max()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_move_waits_for_a_clock_that_counts_in_seconds() {
+        let at = |millisecond| Timestamp::from_millisecond(millisecond).unwrap();
+        for (modified, waits) in
+            [(10_499, Some(20)), (10_400, None), (10_000, Some(3000)), (7_000, None)]
+        {
+            let file =
+                Affected { path: VPath::root(), metadata: Metadata::file(0, Some(at(modified))) };
+            assert_eq!(time_to_settle(&[file], at(10_500)), waits.map(Duration::from_millis));
+        }
+    }
 }

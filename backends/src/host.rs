@@ -1,6 +1,17 @@
-use std::path::{Component, Path, PathBuf};
+//! What the host does with paths and times.
+
+use std::{
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
 
 use crate::limits;
+
+/// How long after a change another may get the same time. A kernel stamps files by a clock that
+/// ticks, and a coarse filesystem counts in seconds.
+pub(crate) fn clock_tick(is_coarse: bool) -> Duration {
+    Duration::from_millis(if is_coarse { 3000 } else { 20 })
+}
 
 /// Where an absolute host path really leads, with its links resolved. It need not exist.
 pub fn real_path(host: &Path) -> PathBuf {

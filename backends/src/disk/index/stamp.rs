@@ -10,7 +10,7 @@ use std::{
 use jiff::Timestamp;
 use rustix::fs::{AtFlags, FileType, Statx, StatxAttributes, StatxFlags};
 
-use crate::disk::folder::Folder;
+use crate::{disk::folder::Folder, host::clock_tick};
 
 /// Tells one directory from another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -108,14 +108,13 @@ impl Stamp {
         };
         let changed =
             it.stx_ctime.tv_sec.saturating_mul(1000) + i64::from(it.stx_ctime.tv_nsec / 1_000_000);
-        // Some filesystems count in seconds, and a server has a clock of its own.
-        let tick = if medium == Medium::Shared || it.stx_ctime.tv_nsec == 0 { 3000 } else { 20 };
+        // A server has a clock of its own.
+        let tick = clock_tick(medium == Medium::Shared || it.stx_ctime.tv_nsec == 0);
+        let is_fresh = u128::from(now.abs_diff(changed)) < tick.as_millis();
         let is_mounted = it.stx_attributes.contains(StatxAttributes::MOUNT_ROOT);
         match FileType::from_raw_mode(it.stx_mode.into()) {
             FileType::RegularFile if it.stx_nlink > 1 || is_mounted => Stamped::Never,
-            FileType::RegularFile | FileType::Directory if now.abs_diff(changed) < tick => {
-                Stamped::TooFresh
-            }
+            FileType::RegularFile | FileType::Directory if is_fresh => Stamped::TooFresh,
             FileType::RegularFile | FileType::Directory => Stamped::As(stamp),
             _ => Stamped::Never,
         }
