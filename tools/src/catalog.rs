@@ -132,16 +132,15 @@ impl Catalog {
         arguments: &Value,
     ) -> Result<Reply> {
         let (event, fs) = (|| self.event(name, arguments), &self.remembering(fs, name));
-        let outcome = match (self.registered(name), self.file_request(name, arguments)) {
-            (Some(tool), _) => event()
-                .around(fs, tool.run(arguments, fs, call))
-                .await
-                .map(|text| Outcome::Text { text }),
-            (None, Ok(Request::Read(read))) if self.shows_images => {
-                image::read(&read, fs, call).await
+        let outcome = if let Some(tool) = self.registered(name) {
+            let ran = event().around(fs, tool.run(arguments, fs, call)).await;
+            ran.map(|text| Outcome::Text { text })
+        } else {
+            match self.file_request(name, arguments) {
+                Ok(Request::Read(read)) if self.shows_images => image::read(&read, fs, call).await,
+                Ok(request) => request.run(fs, call).await,
+                Err(error) => fs.notify(&event(), Moment::Failed(&error)).await.and(Err(error)),
             }
-            (None, Ok(request)) => request.run(fs, call).await,
-            (None, Err(error)) => fs.notify(&event(), Moment::Failed(&error)).await.and(Err(error)),
         };
         outcome.map(|outcome| Reply { outcome, budget: self.budget }).map_err(clipped)
     }

@@ -3,7 +3,7 @@
 use leashfs_backends::{Error, ErrorKind, Guarded, Result, Scope};
 use leashfs_permissions::Mode;
 
-use super::{Agent, Always, plan::Review};
+use super::{Agent, Always, answer::still_pending, review::Review};
 
 impl Agent {
     /// The scopes that make a call of `tool` wait. An edit or a move reads too, and would ask for that next.
@@ -47,16 +47,13 @@ impl Agent {
     }
 
     pub(super) async fn allow_always(&self, review: &Review) -> Result<()> {
-        let pending = |cause: &str| {
-            format!("\"always\" can't be kept: {cause}; the request is still pending")
+        let allowed = match self.guard.scopes() {
+            Some(settings) => settings.allow_always(&review.scopes).await,
+            None => Err(Error::new(ErrorKind::InvalidArgument, "this agent has no settings")),
         };
-        let Some(settings) = self.guard.scopes() else {
-            return Err(Error::new(
-                ErrorKind::InvalidArgument,
-                pending("this agent has no settings"),
-            ));
-        };
-        let allowed = settings.allow_always(&review.scopes).await;
-        allowed.map_err(|error| Error::new(error.kind(), pending(error.reason())))
+        allowed.map_err(|error| {
+            let reason = format!("\"always\" can't be kept: {}", error.reason());
+            still_pending(Error::new(error.kind(), reason))
+        })
     }
 }

@@ -94,7 +94,7 @@ impl Agent {
         changes: &mut Changes,
     ) -> Result<()> {
         let ToolCall { name, args, .. } = &step.call;
-        let is_registered = self.settings.catalog.registered(name).is_some();
+        let is_registered = self.catalog().registered(name).is_some();
         let shown =
             if let Stage::Approved(review) = stage { review.paths().collect() } else { Vec::new() };
         match self.admit_own_tool(&step.call, &self.call.clone().approving(shown)) {
@@ -115,8 +115,7 @@ impl Agent {
         };
         let stand_in = StandIn::new(&self.guard, role, std::mem::take(changes));
         let replied = self
-            .settings
-            .catalog
+            .catalog()
             .call(&stand_in, &self.call.clone().approving(approved), name, args)
             .await;
         let seen = std::mem::take(&mut *stand_in.seen());
@@ -142,7 +141,7 @@ impl Agent {
             return Err(Error::new(ErrorKind::Changed, reason));
         };
         // The error may quote a file, so the hooks have their say first.
-        let event = self.settings.catalog.event(&step.call.name, &step.call.args);
+        let event = self.catalog().event(&step.call.name, &step.call.args);
         step.finish(event.around(&self.guard, async { Err(error) }).await);
         Ok(())
     }

@@ -89,6 +89,11 @@ impl Changes {
         within.collect()
     }
 
+    /// The whole path and the kind of each of the [`entries_within`](Self::entries_within).
+    pub fn made_within(&self, path: &VPath) -> impl Iterator<Item = (VPath, Kind)> {
+        self.entries_within(path).into_iter().map(|it| (path.join(&it.path), it.metadata.kind))
+    }
+
     /// The file that the batch has left at `path`, or that it has left none. `None` if it has had no say.
     pub fn file(&self, path: &VPath) -> Option<Option<&[u8]>> {
         let written = self.made.get(path).and_then(Option::as_deref);
@@ -102,13 +107,5 @@ impl Changes {
     /// Whether what was at `path` before the batch is gone.
     pub fn has_removed(&self, path: &VPath) -> bool {
         path.ancestors().any(|above| self.removed.contains(&above))
-    }
-
-    /// The entries made at or below `path`.
-    pub fn made_within<'a>(&'a self, path: &'a VPath) -> impl Iterator<Item = (VPath, Kind)> {
-        let within = self.made.range(path..).take_while(move |(made, _)| made.starts_with(path));
-        within.map(|(made, content)| {
-            (made.clone(), if content.is_some() { Kind::File } else { Kind::Directory })
-        })
     }
 }

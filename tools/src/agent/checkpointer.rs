@@ -104,6 +104,11 @@ impl Checkpointer {
         })
     }
 
+    /// The plan that waits for a person on a thread.
+    pub(super) async fn waiting(&self, thread: &str) -> Result<Option<Plan>> {
+        Ok(self.get(thread).await?.filter(|it| it.status == Status::Pending).map(|it| it.plan))
+    }
+
     pub(super) async fn claim<'a>(
         &'a self,
         thread: &'a str,
@@ -182,21 +187,15 @@ fn file_of(thread: &str) -> VPath {
 
 /// Why a thread can't take the pause or the resume that was asked for.
 pub(super) fn refusal(thread: &str, found: Option<&Checkpoint>) -> Error {
-    let outcomes = |plan: &Plan| {
-        plan.outcomes()
-            .map(|(tool, outcome)| format!("{}: {outcome}", printable(tool)))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
     let cause = match found.map(|found| (found.status, &found.plan)) {
         None => "has nothing pending".into(),
         Some((Status::Pending, _)) => {
             "has another request pending; resume that one first, or use another thread".into()
         }
-        Some((Status::Finished, plan)) => format!("was resumed already ({})", outcomes(plan)),
+        Some((Status::Finished, plan)) => format!("was resumed already ({})", plan.summary()),
         Some((Status::Resuming, plan)) => format!(
             "is being resumed, or its resume was killed ({}); nothing runs twice, so check what happened and then forget the thread",
-            outcomes(plan)
+            plan.summary()
         ),
     };
     Error::new(ErrorKind::WrongThread, format!("the thread `{}` {cause}", printable(thread)))

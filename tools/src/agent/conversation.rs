@@ -1,6 +1,6 @@
 //! Calls that come one by one and at the same time, so that many can wait at once.
 
-use leashfs_backends::{Call, Error, ErrorKind, Moment, Result, Version};
+use leashfs_backends::{Call, Error, ErrorKind, Result, Version};
 
 use super::{Agent, Answer, Interrupt, Progress, Status, ToolCall, ToolResult};
 
@@ -57,8 +57,7 @@ impl Conversation {
             held => held,
         };
         if let Err(error) = &held {
-            // The hooks have heard that the call waits.
-            _ = self.agent.tell_hooks(&call, Moment::Failed(error)).await;
+            self.agent.withdraw_pause(&plan, error).await;
         }
         Turn::of(Progress::Paused(held?), call, &side)
     }
@@ -84,13 +83,12 @@ impl Conversation {
                  `leashfs --thread {thread} resume`. Tell them so; only they may decide."
             ),
             Ok(Some(stored)) if stored.status == Status::Finished => {
-                let outcomes = stored.plan.outcomes().map(|(tool, it)| format!("{tool}: {it}"));
-                format!("A person decided it elsewhere ({}).", Vec::from_iter(outcomes).join(", "))
+                format!("A person decided it elsewhere ({}).", stored.plan.summary())
             }
             Ok(_) => "It is no longer pending. Check whether it ran before you repeat it.".into(),
         };
         // The paths as the model gave them: those of the question are for the reviewer.
-        let paths = self.agent.catalog().event(&call.name, &call.args).paths;
+        let paths = self.agent.paths(call);
         let paths: String = paths.iter().map(|path| format!(" {path}")).collect();
         let reason =
             format!("{}{paths} needs a person's approval, but {why}. {standing}", call.name);

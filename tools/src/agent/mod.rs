@@ -1,6 +1,7 @@
 //! Tool calls that can wait for a person.
 
 mod always;
+mod answer;
 mod batch;
 mod build;
 mod changes;
@@ -10,6 +11,7 @@ mod gate;
 mod interrupt;
 mod plan;
 mod preview;
+mod rehearsal;
 mod review;
 mod stand_in;
 mod stepwise;
@@ -102,7 +104,7 @@ impl Agent {
 
     /// What to offer the model.
     pub fn definitions(&self) -> Vec<Definition> {
-        self.settings.catalog.definitions()
+        self.catalog().definitions()
     }
 
     /// Runs a batch, or pauses it in the checkpointer. A thread holds one paused batch at a time.
@@ -115,10 +117,7 @@ impl Agent {
             Progress::Paused(plan) => match self.hold(thread, &plan).await {
                 Ok(held) => Ok(Progress::Paused(held)),
                 Err(error) => {
-                    // The hooks have heard that these calls wait.
-                    for (call, _) in plan.asking() {
-                        _ = self.tell_hooks(call, Moment::Failed(&error)).await;
-                    }
+                    self.withdraw_pause(&plan, &error).await;
                     cannot_pause(plan, error)
                 }
             },
@@ -143,10 +142,7 @@ impl Agent {
 
     /// The question that waits on a thread, if one does.
     pub async fn pending(&self, thread: &str) -> Result<Option<Interrupt>> {
-        let stored = self.store()?.get(thread).await?;
-        Ok(stored
-            .filter(|stored| stored.status == Status::Pending)
-            .map(|stored| stored.plan.interrupt()))
+        Ok(self.store()?.waiting(thread).await?.map(|plan| plan.interrupt()))
     }
 
     /// Answers a thread's paused batch. An answer that does not fit leaves it pending. Of several
@@ -195,35 +191,6 @@ impl Agent {
         Ok(self.carry_on(&mut decided, None).await)
     }
 
-    /// The plan with the answer recorded, if the answer fits.
-    fn decide(&self, plan: &Plan, answer: &Answer) -> Result<Plan> {
-        if plan.agent() != self.guard.agent() {
-            let owner =
-                plan.agent().map_or("the main agent".into(), |name| format!("the agent `{name}`"));
-            return Err(Error::new(
-                ErrorKind::WrongThread,
-                format!("this request belongs to {owner}, whose rules must judge it"),
-            ));
-        }
-        plan.check(answer)?;
-        for decision in &answer.decisions {
-            if let Decision::Edit { edited_action } = decision {
-                let malformed = |error: Error| {
-                    error
-                        .clone()
-                        .because(format!("{}; the request is still pending", error.reason()))
-                };
-                self.settings
-                    .catalog
-                    .request(&edited_action.name, &edited_action.args)
-                    .map_err(malformed)?;
-            }
-        }
-        let mut decided = plan.clone();
-        decided.decide(answer.clone());
-        Ok(decided)
-    }
-
     async fn carry_on(&self, plan: &mut Plan, claim: Option<&mut Claim<'_>>) -> Progress {
         let progress = self.drive(plan, claim).await;
         // A failure to tell of a new pause must not cost the decisions made so far.
@@ -240,25 +207,15 @@ impl Agent {
         Ok(())
     }
 
-    /// Tells the hooks of each decision, and then puts each "always" into the settings.
-    async fn record_decisions(&self, asked: &Plan, answer: &Answer) -> Result<()> {
-        let decided = || asked.asking().zip(&answer.decisions);
-        for ((call, _), decision) in decided() {
-            let word = if *decision == Decision::ApproveAlways {
-                "always".into()
-            } else {
-                decision.kind().to_string()
-            };
-            self.tell_hooks(call, Moment::Decided(&word)).await?;
+    /// Tells the hooks that the calls of which they have heard wait no longer.
+    async fn withdraw_pause(&self, plan: &Plan, cause: &Error) {
+        for (call, _) in plan.asking() {
+            _ = self.tell_hooks(call, Moment::Failed(cause)).await;
         }
-        for ((_, review), _) in decided().filter(|(_, it)| **it == Decision::ApproveAlways) {
-            self.allow_always(review).await?;
-        }
-        Ok(())
     }
 
     async fn tell_hooks(&self, call: &ToolCall, moment: Moment<'_>) -> Result<()> {
-        self.guard.notify(&self.settings.catalog.event(&call.name, &call.args), moment).await
+        self.guard.notify(&self.catalog().event(&call.name, &call.args), moment).await
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {

@@ -1,10 +1,10 @@
 //! A batch of calls on its way through approval. Its stored form is described in `docs/formats.md`.
 
-use leashfs_backends::{Error, ErrorKind, Guarded, Result, Scope, VPath, Version};
+use leashfs_backends::{Error, Result, printable};
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::Value;
 
-use super::{ActionRequest, Always, Answer, Decision, DecisionKind, Interrupt, ReviewConfig};
+use super::{Interrupt, review::Review};
 use crate::{Outcome, Reply};
 
 const VERSION: u32 = 1;
@@ -78,28 +78,6 @@ pub(super) enum Stage {
     Done(Box<ToolResult>),
 }
 
-/// What a person is shown, and so what their approval covers.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Review {
-    pub allowed_decisions: Vec<DecisionKind>,
-    pub guarded: Vec<Guarded>,
-    pub preview: Option<String>,
-    pub basis: Option<Basis>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub scopes: Vec<Scope>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub always: Option<Always>,
-}
-
-/// What a change would replace.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Basis {
-    /// With links resolved.
-    pub path: VPath,
-    /// Of the file, or of the entries to delete. `None` if nothing is there, or nothing that may be read.
-    pub version: Option<Version>,
-}
-
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
         VERSION => Ok(VERSION),
@@ -151,83 +129,16 @@ impl Plan {
         })
     }
 
+    /// The [`outcomes`](Self::outcomes) on one line.
+    pub(super) fn summary(&self) -> String {
+        let each = self.outcomes().map(|(tool, outcome)| format!("{}: {outcome}", printable(tool)));
+        Vec::from_iter(each).join(", ")
+    }
+
     pub(super) fn asking(&self) -> impl Iterator<Item = (&ToolCall, &Review)> {
         self.steps.iter().filter_map(|step| {
             if let Stage::Asking(review) = &step.stage { Some((&step.call, review)) } else { None }
         })
-    }
-
-    /// Fails unless `answer` has one allowed decision for each request.
-    pub(super) fn check(&self, answer: &Answer) -> Result<()> {
-        let invalid = |reason: String| {
-            Err(Error::new(
-                ErrorKind::InvalidArgument,
-                format!("{reason}; the request is still pending"),
-            ))
-        };
-        let (asked, given) = (self.asking().count(), answer.decisions.len());
-        if answer.id.as_ref().is_some_and(|id| *id != self.id) {
-            return invalid("this answers an earlier question; look at the present one".into());
-        } else if asked != given {
-            return invalid(format!(
-                "give one decision for each request: {asked} expected, {given} given"
-            ));
-        }
-        for ((call, review), decision) in self.asking().zip(&answer.decisions) {
-            let kind = decision.kind();
-            match &review.always {
-                _ if *decision != Decision::ApproveAlways => {}
-                Some(Always::Offered) => {}
-                Some(Always::NotOffered(why)) => {
-                    return invalid(format!("\"always\" is not offered: {why}"));
-                }
-                None => return invalid("\"always\" is not offered: no scope asks here".into()),
-            }
-            if !review.allowed_decisions.contains(&kind) {
-                let allowed: Vec<_> =
-                    review.allowed_decisions.iter().map(DecisionKind::to_string).collect();
-                return invalid(format!(
-                    "`{kind}` is not allowed for {}, only {}",
-                    call.name,
-                    allowed.join(", ")
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Records an answer that [`check`](Self::check) has passed.
-    pub(super) fn decide(&mut self, answer: Answer) {
-        let mut decisions = answer.decisions.into_iter();
-        for step in &mut self.steps {
-            let Stage::Asking(review) = step.stage.clone() else { continue };
-            match decisions.next() {
-                Some(Decision::Approve | Decision::ApproveAlways) => {
-                    step.stage = Stage::Approved(review)
-                }
-                Some(Decision::Edit { edited_action }) => {
-                    // The person saw no question about another tool, so its own gate still applies.
-                    step.stage = if edited_action.name == step.call.name {
-                        Stage::Edited(review)
-                    } else {
-                        Stage::Queued
-                    };
-                    step.call = ToolCall { id: step.call.id.take(), ..edited_action };
-                }
-                Some(Decision::Reject { message }) => {
-                    let reason = message.map_or(String::new(), |message| format!(": {message}"));
-                    step.finish(Err(Error::new(
-                        ErrorKind::Rejected,
-                        format!("a person rejected this call, so it did not run{reason}"),
-                    )));
-                }
-                Some(Decision::Respond { message }) => step.finish(Ok(Reply {
-                    outcome: Outcome::Text { text: message },
-                    budget: usize::MAX,
-                })),
-                None => {}
-            }
-        }
     }
 
     pub(super) fn has_begun(&self) -> bool {
@@ -275,52 +186,5 @@ impl Step {
             error,
             outcome,
         }));
-    }
-}
-
-impl Review {
-    pub fn rule(&self) -> &str {
-        self.guarded.first().map_or("interrupt_on", |guarded| &guarded.rule)
-    }
-
-    /// The paths that it shows.
-    pub fn paths(&self) -> impl Iterator<Item = VPath> {
-        let guarded = self.guarded.iter().map(|guarded| &guarded.path);
-        guarded.chain(self.basis.iter().map(|basis| &basis.path)).cloned()
-    }
-
-    /// Whether an approval of this review holds for `fresh`. An edited call may change another file.
-    pub fn covers(&self, fresh: &Self, is_edited: bool) -> bool {
-        let is_elsewhere = self.basis.as_ref().map(|basis| &basis.path)
-            != fresh.basis.as_ref().map(|basis| &basis.path);
-        let was_shown = |guarded: &Guarded| {
-            self.guarded.binary_search_by(|shown| shown.path.cmp(&guarded.path)).is_ok()
-        };
-        (self.basis == fresh.basis || (is_edited && is_elsewhere))
-            && fresh.guarded.iter().all(was_shown)
-            && fresh.scopes.iter().all(|scope| self.scopes.contains(scope))
-            && self.allowed_decisions.iter().all(|kind| fresh.allowed_decisions.contains(kind))
-    }
-
-    fn request(&self, call: &ToolCall) -> (ActionRequest, ReviewConfig) {
-        let target =
-            self.basis.as_ref().map_or(String::new(), |basis| format!(" on {}", basis.path));
-        let request = ActionRequest {
-            name: call.name.clone(),
-            args: call.args.clone(),
-            description: format!("{}{target} needs approval ({})", call.name, self.rule()),
-            rule: self.rule().into(),
-            guarded: self.guarded.iter().map(|guarded| guarded.path.clone()).collect(),
-            preview: self.preview.clone(),
-            scopes: self.scopes.clone(),
-            always: self.always.clone(),
-        };
-        (
-            request,
-            ReviewConfig {
-                action_name: call.name.clone(),
-                allowed_decisions: self.allowed_decisions.clone(),
-            },
-        )
     }
 }

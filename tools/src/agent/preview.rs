@@ -54,11 +54,7 @@ pub(super) fn of_arrival(
 
 /// One path a line.
 pub(super) fn of_remove(entries: BTreeMap<VPath, Kind>) -> String {
-    let mut listing = String::new();
-    for (path, kind) in entries {
-        _ = writeln!(listing, "{path}{}", if kind == Kind::Directory { "/" } else { "" });
-    }
-    bounded(listing)
+    of_arrival(None, &VPath::root(), entries, false)
 }
 
 fn bounded(mut text: String) -> String {

@@ -1,97 +1,89 @@
-//! Learning, without changing anything, whether a call needs a person and what to show them.
+//! What a person is shown of a call, and what their approval of it covers.
 
 use std::sync::mpsc;
 
 use leashfs_backends::{
-    Bytes, Call, Change, Error, ErrorKind, Filesystem, Guarded, Kind, Put, Result, VPath, Version,
+    Bytes, Change, Error, ErrorKind, Filesystem, Guarded, Kind, Put, Scope, VPath, Version,
 };
-use leashfs_permissions::{Access, Mode};
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Agent, DecisionKind, Gate, ToolCall,
+    ActionRequest, Agent, Always, DecisionKind, Gate, ReviewConfig, ToolCall,
     changes::{Arrival, Changes, Effect},
-    plan::{Basis, Review},
     preview,
-    stand_in::{Footing, Found, Role, StandIn},
+    rehearsal::Rehearsed,
+    stand_in::{Footing, Found},
 };
-use crate::{catalog::clipped, request::Request};
 
-/// What a call would do.
-pub(super) struct Rehearsed {
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Review {
+    pub allowed_decisions: Vec<DecisionKind>,
     pub guarded: Vec<Guarded>,
-    /// A guarded call that would fail still pauses, or its failure would tell of the file.
-    pub effect: Result<Option<Effect>>,
+    pub preview: Option<String>,
+    pub basis: Option<Basis>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<Scope>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub always: Option<Always>,
+}
+
+/// What a change would replace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Basis {
+    /// With links resolved.
+    pub path: VPath,
+    /// Of the file, or of the entries to delete. `None` if nothing is there, or nothing that may be read.
+    pub version: Option<Version>,
+}
+
+impl Review {
+    pub fn rule(&self) -> &str {
+        self.guarded.first().map_or("interrupt_on", |guarded| &guarded.rule)
+    }
+
+    /// The paths that it shows.
+    pub fn paths(&self) -> impl Iterator<Item = VPath> {
+        let guarded = self.guarded.iter().map(|guarded| &guarded.path);
+        guarded.chain(self.basis.iter().map(|basis| &basis.path)).cloned()
+    }
+
+    /// Whether an approval of this review holds for `fresh`. An edited call may change another file.
+    pub fn covers(&self, fresh: &Self, is_edited: bool) -> bool {
+        let is_elsewhere = self.basis.as_ref().map(|basis| &basis.path)
+            != fresh.basis.as_ref().map(|basis| &basis.path);
+        let was_shown = |guarded: &Guarded| {
+            self.guarded.binary_search_by(|shown| shown.path.cmp(&guarded.path)).is_ok()
+        };
+        (self.basis == fresh.basis || (is_edited && is_elsewhere))
+            && fresh.guarded.iter().all(was_shown)
+            && fresh.scopes.iter().all(|scope| self.scopes.contains(scope))
+            && self.allowed_decisions.iter().all(|kind| fresh.allowed_decisions.contains(kind))
+    }
+
+    pub fn request(&self, call: &ToolCall) -> (ActionRequest, ReviewConfig) {
+        let target =
+            self.basis.as_ref().map_or(String::new(), |basis| format!(" on {}", basis.path));
+        let request = ActionRequest {
+            name: call.name.clone(),
+            args: call.args.clone(),
+            description: format!("{}{target} needs approval ({})", call.name, self.rule()),
+            rule: self.rule().into(),
+            guarded: self.guarded.iter().map(|guarded| guarded.path.clone()).collect(),
+            preview: self.preview.clone(),
+            scopes: self.scopes.clone(),
+            always: self.always.clone(),
+        };
+        (
+            request,
+            ReviewConfig {
+                action_name: call.name.clone(),
+                allowed_decisions: self.allowed_decisions.clone(),
+            },
+        )
+    }
 }
 
 impl Agent {
-    /// Fails as the call itself would, if it would do so before it met anything guarded.
-    pub(super) async fn rehearse(&self, call: &ToolCall, earlier: &Changes) -> Result<Rehearsed> {
-        let mut guarded: Vec<Guarded> = Vec::new();
-        let Some(request) = self.settings.catalog.request(&call.name, &call.args)? else {
-            return match self.admit_own_tool(call, &self.call) {
-                Err(error) if error.kind() != ErrorKind::ApprovalRequired => Err(error),
-                admitted => {
-                    guarded.extend(admitted.err().iter().flat_map(|it| it.guarded().to_vec()));
-                    Ok(Rehearsed { guarded, effect: Ok(None) })
-                }
-            };
-        };
-        let mut effect = loop {
-            let stand_in = StandIn::new(&self.guard, Role::Rehearse, earlier.clone());
-            let approved =
-                self.call.clone().approving(guarded.iter().map(|guarded| guarded.path.clone()));
-            let remembering = self.settings.catalog.remembering(&stand_in, &call.name);
-            // What the batch itself will have left there is not in the memory yet.
-            let fs: &dyn Filesystem = match &request {
-                Request::Write(write) if earlier.file(&write.path).is_none() => &remembering,
-                _ => &stand_in,
-            };
-            let ended = request.rehearse(fs, &approved).await.map_err(clipped);
-            let effect = stand_in.seen().effect.take();
-            match ended {
-                Err(error) if error.kind() == ErrorKind::ApprovalRequired => {
-                    let known = guarded.len();
-                    guarded.extend_from_slice(error.guarded());
-                    guarded.sort();
-                    guarded.dedup();
-                    // A change to a file that can't be read outright shows its effect only once approved.
-                    if effect.is_some() || !request.is_a_change() || guarded.len() == known {
-                        break Ok(effect);
-                    }
-                }
-                Err(error) if guarded.is_empty() && !self.tells_of_gated_text(call, &error) => {
-                    return Err(error);
-                }
-                ended => break ended.map(|()| effect),
-            }
-        };
-        if let Ok(Some(Effect::Remove { path, .. })) = &mut effect {
-            for (created, _) in earlier.made_within(path) {
-                if let Ok(explained) = self.guard.explain(Access::Delete, &created).await
-                    && let (Mode::Interrupt, Some(rule)) = (explained.mode, explained.rule)
-                    && let Err(at) = guarded.binary_search_by(|guarded| guarded.path.cmp(&created))
-                {
-                    guarded.insert(at, rule.guarding(created));
-                }
-            }
-        }
-        Ok(Rehearsed { guarded, effect })
-    }
-
-    /// The verdict on the scopes that a framework's own tool names.
-    pub(super) fn admit_own_tool(&self, call: &ToolCall, approval: &Call) -> Result<()> {
-        let scopes =
-            self.settings.catalog.registered(&call.name).map(|tool| tool.scopes(&call.args));
-        scopes.filter(|it| !it.is_empty()).map_or(Ok(()), |it| self.guard.admit(approval, &it))
-    }
-
-    /// A failed edit quotes the file. Where reading is gated too, that must wait for a person.
-    fn tells_of_gated_text(&self, call: &ToolCall, error: &Error) -> bool {
-        matches!(error.kind(), ErrorKind::NoMatch | ErrorKind::AmbiguousMatch)
-            && self.is_gated(&call.name)
-            && self.is_gated("read_file")
-    }
-
     /// What to show of a rehearsed call, and what it must find again when it runs.
     pub(super) async fn review(
         &self,

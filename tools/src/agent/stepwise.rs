@@ -2,7 +2,7 @@
 
 use leashfs_backends::{Result, VPath};
 
-use super::{Agent, Answer, Plan, Status, ToolCall, plan::Stage};
+use super::{Agent, Answer, Plan, ToolCall, plan::Stage};
 use crate::request::Request;
 
 impl Agent {
@@ -41,25 +41,23 @@ impl Agent {
 
     /// The paths that a call names. A malformed call names none.
     pub fn paths(&self, call: &ToolCall) -> Vec<VPath> {
-        self.settings.catalog.event(&call.name, &call.args).paths
+        self.catalog().event(&call.name, &call.args).paths
     }
 
     /// The paths that are named by the changes which this answer would let run on `thread`.
     pub async fn would_change(&self, thread: &str, answer: &Answer) -> Result<Vec<VPath>> {
-        let pending = self.store()?.get(thread).await?.filter(|it| it.status == Status::Pending);
-        let Some(pending) = pending else { return Ok(Vec::new()) };
-        let steps = self.decide(&pending.plan, answer)?.steps;
+        let Some(plan) = self.store()?.waiting(thread).await? else { return Ok(Vec::new()) };
+        let steps = self.decide(&plan, answer)?.steps;
         let requests =
             steps.iter().filter(|step| !matches!(step.stage, Stage::Done(_))).filter_map(|step| {
-                self.settings.catalog.request(&step.call.name, &step.call.args).ok().flatten()
+                self.catalog().request(&step.call.name, &step.call.args).ok().flatten()
             });
         Ok(requests.filter(Request::is_a_change).flat_map(|it| it.event().paths).collect())
     }
 
     /// Whether one of two calls could undo the other if they ran at once, going by the paths that they name.
     pub fn collide(&self, calls: [&ToolCall; 2]) -> bool {
-        let changed = |call: &ToolCall| match self.settings.catalog.request(&call.name, &call.args)
-        {
+        let changed = |call: &ToolCall| match self.catalog().request(&call.name, &call.args) {
             Ok(Some(Request::Copy(copy))) => (vec![copy.destination], true),
             // What is made below a new directory does not need it to be made first.
             Ok(Some(Request::Mkdir(mkdir))) => (vec![mkdir.path], false),
