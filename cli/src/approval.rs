@@ -75,25 +75,32 @@ pub async fn pending(
 ) -> Result<Status> {
     let checkpointer = config.checkpointer()?;
     let mut all = match &arguments.thread {
-        Some(thread) => Vec::from_iter(
-            checkpointer.get(thread).await?.filter(|stored| stored.status != Stored::Finished),
-        ),
+        Some(thread) => {
+            let stored = checkpointer.get(thread).await?;
+            Vec::from_iter(stored.filter(|it| it.status != Stored::Finished).map(Ok))
+        }
         None => checkpointer.pending().await?,
     };
-    all.retain(|stored| {
-        arguments.agent.is_none() || stored.plan.agent() == arguments.agent.as_deref()
-    });
-    let described = all.iter().map(|Checkpoint { plan, thread, status, since }| {
-        let mut json =
-            json!({"thread": thread, "agent": plan.agent(), "status": status, "since": since});
-        match status {
-            Stored::Pending => extend(&mut json, json!(plan.interrupt())),
-            _ => json["outcomes"] = json!(plan.outcomes().collect::<Vec<_>>()),
-        }
-        json
-    });
-    Ok(console
-        .drawing(&described.collect::<Vec<_>>(), |in_colour| prompt::draw_all(&all, in_colour)))
+    if let Some(agent) = arguments.agent.as_deref() {
+        all.retain(|stored| stored.as_ref().ok().is_none_or(|it| it.plan.agent() == Some(agent)));
+    }
+    let described = Vec::from_iter(all.iter().map(describe));
+    console.drawing(&described, |in_colour| prompt::draw_all(&all, in_colour));
+    Ok(if all.iter().all(Result::is_ok) { Status::Done } else { Status::Failed })
+}
+
+fn describe(stored: &Result<Checkpoint>) -> serde_json::Value {
+    let Checkpoint { plan, thread, status, since } = match stored {
+        Ok(checkpoint) => checkpoint,
+        Err(error) => return json!({"status": "unreadable", "message": error.to_string()}),
+    };
+    let mut json =
+        json!({"thread": thread, "agent": plan.agent(), "status": status, "since": since});
+    match status {
+        Stored::Pending => extend(&mut json, json!(plan.interrupt())),
+        _ => json["outcomes"] = json!(plan.outcomes().collect::<Vec<_>>()),
+    }
+    json
 }
 
 pub async fn forget(

@@ -17,7 +17,7 @@ use leashfs::{
     },
 };
 
-use crate::console::Painted;
+use crate::{approval::extend, console::Painted};
 
 const HEADING: Style = AnsiColor::Yellow.on_default().bold();
 /// The preview shows these arguments better.
@@ -62,39 +62,31 @@ impl Keyboard {
                 return Ok(None);
             };
             let typed = typed.to_lowercase();
-            let decision =
-                match allowed.iter().find(|&&kind| choice(kind).1.contains(&typed.as_str())) {
-                    None if matches!(&*typed, "l" | "later") => return Ok(None),
-                    None if offers_always && matches!(&*typed, "w" | "always") => {
-                        Some(Decision::ApproveAlways)
-                    }
-                    None => continue,
-                    Some(DecisionKind::Approve) => Some(Decision::Approve),
-                    Some(DecisionKind::Reject) => self.line("Why (optional):")?.map(|why| {
-                        Decision::Reject { message: Some(why).filter(|why| !why.is_empty()) }
-                    }),
-                    Some(DecisionKind::Respond) => self
-                        .line("The result to give:")?
-                        .map(|message| Decision::Respond { message }),
-                    Some(DecisionKind::Edit) => {
-                        let Some(json) = self.line("The arguments to change, as JSON:")? else {
-                            return Ok(None);
-                        };
-                        let mut args = request.args.clone();
-                        match serde_json::from_str(&json) {
-                            Ok(changes) => crate::approval::extend(
-                                &mut args,
-                                serde_json::Value::Object(changes),
-                            ),
-                            Err(error) => {
-                                writeln!(io::stderr(), "That is not a JSON object: {error}")?;
-                                continue;
-                            }
+            let chosen = allowed.iter().find(|&&kind| choice(kind).1.contains(&&*typed));
+            return Ok(match chosen {
+                None if matches!(&*typed, "l" | "later") => None,
+                None if offers_always && matches!(&*typed, "w" | "always") => {
+                    Some(Decision::ApproveAlways)
+                }
+                None => continue,
+                Some(DecisionKind::Approve) => Some(Decision::Approve),
+                Some(DecisionKind::Reject) => self.line("Why (optional):")?.map(|why| {
+                    Decision::Reject { message: Some(why).filter(|why| !why.is_empty()) }
+                }),
+                Some(DecisionKind::Respond) => {
+                    self.line("The result to give:")?.map(|message| Decision::Respond { message })
+                }
+                Some(DecisionKind::Edit) => {
+                    let json = self.line("The arguments to change, as JSON:")?;
+                    match json.map(|json| edited(request, &json)).transpose() {
+                        Ok(decision) => decision,
+                        Err(error) => {
+                            writeln!(io::stderr(), "That is not a JSON object: {error}")?;
+                            continue;
                         }
-                        Some(Decision::Edit { edited_action: ToolCall::new(&request.name, args) })
                     }
-                };
-            return Ok(decision);
+                }
+            });
         }
     }
 
@@ -103,6 +95,12 @@ impl Keyboard {
         let mut typed = String::new();
         Ok((self.0.read_line(&mut typed)? > 0).then(|| typed.trim().into()))
     }
+}
+
+fn edited(request: &ActionRequest, changes: &str) -> serde_json::Result<Decision> {
+    let mut edited_action = ToolCall::new(&request.name, request.args.clone());
+    extend(&mut edited_action.args, serde_json::Value::Object(serde_json::from_str(changes)?));
+    Ok(Decision::Edit { edited_action })
 }
 
 /// How the menu shows a decision, and what selects it.
@@ -115,27 +113,26 @@ fn choice(kind: DecisionKind) -> (&'static str, &'static [&'static str]) {
     }
 }
 
-pub fn draw_all(checkpoints: &[Checkpoint], in_colour: bool) -> String {
-    let drawn = checkpoints.iter().map(|Checkpoint { plan, thread, status, since }| {
-        let agent = plan
-            .agent()
-            .map_or(String::new(), |name| format!(" of the agent `{}`", printable(name)));
-        let mut text = format!("Thread `{}`{agent}, since {since:.0}\n", printable(thread));
-        if *status == Status::Pending {
-            text.extend(
-                plan.interrupt().action_requests.iter().map(|request| draw(request, in_colour)),
-            );
-        } else {
-            text += "A resume is running, or was killed:\n";
-            text.extend(
-                plan.outcomes()
-                    .map(|(tool, outcome)| format!("  {}: {outcome}\n", printable(tool))),
-            );
-        }
-        text
+pub fn draw_all(checkpoints: &[leashfs::Result<Checkpoint>], in_colour: bool) -> String {
+    let drawn = checkpoints.iter().map(|stored| match stored {
+        Ok(checkpoint) => draw_thread(checkpoint, in_colour),
+        Err(error) => format!("error: {}\n", printable(&error.to_string())),
     });
     let text = drawn.collect::<Vec<_>>().join("\n");
     if text.is_empty() { "Nothing is pending.".into() } else { text.trim_end().into() }
+}
+
+fn draw_thread(Checkpoint { plan, thread, status, since }: &Checkpoint, in_colour: bool) -> String {
+    let agent =
+        plan.agent().map_or(String::new(), |it| format!(" of the agent `{}`", printable(it)));
+    let mut text = format!("Thread `{}`{agent}, since {since:.0}\n", printable(thread));
+    if *status == Status::Pending {
+        text.extend(plan.interrupt().action_requests.iter().map(|it| draw(it, in_colour)));
+    } else {
+        text += "A resume is running, or was killed:\n";
+        text.extend(plan.outcomes().map(|(tool, it)| format!("  {}: {it}\n", printable(tool))));
+    }
+    text
 }
 
 pub fn draw(request: &ActionRequest, in_colour: bool) -> String {

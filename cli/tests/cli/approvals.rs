@@ -39,6 +39,17 @@ fn the_four_decisions_from_another_process() {
 }
 
 #[test]
+fn no_silent_gaps_pending_names_what_it_cannot_read_and_lists_the_rest() {
+    let project = gated("");
+    project.run(&["write", "/a", "new"]).expect(3, "leashfs resume");
+    let mut folders = fs::read_dir(project.path("../home/.local/state/leashfs")).unwrap();
+    fs::write(folders.next().unwrap().unwrap().path().join("torn.json"), "{").unwrap();
+    project.run(&["pending"]).expect(1, "│ +new\n").expect(1, "/torn.json can't be read");
+    let listed = project.run(&["pending", "--json"]).json();
+    assert_eq!([&listed[0]["status"], &listed[1]["status"]], ["pending", "unreadable"]);
+}
+
+#[test]
 fn a_wrong_answer_leaves_the_request_pending() {
     let project = gated("delete = { allowed_decisions = [\"approve\", \"reject\"] }\n");
     let paused = project.run(&["--thread", "t", "--json", "delete", "/a"]).expect(3, "").json();

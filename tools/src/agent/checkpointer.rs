@@ -9,6 +9,7 @@ use leashfs_backends::{
     printable,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Plan;
 
@@ -71,27 +72,21 @@ impl Checkpointer {
         Ok(self.claim(thread).await?.0)
     }
 
-    /// The checkpoints that are not finished, oldest first.
-    pub async fn pending(&self) -> Result<Vec<Checkpoint>> {
+    /// The checkpoints that are not finished, oldest first, and then an error for each that can't be read.
+    pub async fn pending(&self) -> Result<Vec<Result<Checkpoint>>> {
         let listed = self.fs.ls("/").await?;
-        let mut all = Vec::new();
-        for path in listed
-            .items
-            .iter()
-            .map(|entry| &entry.path)
-            .chain(listed.gaps.iter().map(|gap| &gap.path))
-        {
-            if path.as_str().ends_with(".json") {
-                all.extend(
-                    self.load(path)
-                        .await?
-                        .map(|(checkpoint, _)| checkpoint)
-                        .filter(|it| it.status != Status::Finished),
-                );
+        let gaps = listed.gaps.iter().map(|gap| &gap.path);
+        let files = listed.items.iter().map(|entry| &entry.path).chain(gaps);
+        let (mut found, mut failures) = (Vec::new(), Vec::new());
+        for file in files.filter(|file| file.as_str().ends_with(".json")) {
+            match self.load(file).await {
+                Ok(Some((it, _))) if it.status != Status::Finished => found.push(it),
+                Ok(_) => {}
+                Err(error) => failures.push(Err(error)),
             }
         }
-        all.sort_by_key(|checkpoint| checkpoint.since);
-        Ok(all)
+        found.sort_by_key(|checkpoint| checkpoint.since);
+        Ok(found.into_iter().map(Ok).chain(failures).collect())
     }
 
     /// Drops a thread's checkpoint. A pending batch never runs, and a running one starts no further call.
@@ -127,17 +122,22 @@ impl Checkpointer {
     async fn load(&self, file: &VPath) -> Result<Option<(Checkpoint, Version)>> {
         // Not through `read_bytes`, which would list every thread for a look-alike of a missing one.
         let bytes = match self.fs.open(&Call::new(), file).await {
+            Ok(opened) => Wait::for_reading(opened.size).unblock(|| opened.into_bytes()).await,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            opened => {
-                let opened = opened?;
-                Wait::for_reading(opened.size).unblock(|| opened.into_bytes()).await?
-            }
+            Err(error) => Err(error),
         };
-        let unreadable = |error| {
-            Error::new(ErrorKind::Io, format!("the stored request {file} can't be read: {error}"))
-        };
-        Ok(Some((serde_json::from_slice(&bytes).map_err(unreadable)?, Version::of(&bytes))))
+        let bytes = bytes.map_err(|error| error.at(file))?;
+        let stored = serde_json::from_slice(&bytes).map_err(|it| unreadable(file, &bytes, &it))?;
+        Ok(Some((stored, Version::of(&bytes))))
     }
+}
+
+/// It names the thread if that much can be read, since only a thread can be forgotten.
+fn unreadable(file: &VPath, bytes: &[u8], cause: &serde_json::Error) -> Error {
+    let json: Value = serde_json::from_slice(bytes).unwrap_or_default();
+    let owner = json["thread"].as_str().map(|it| format!(" of the thread `{}`", printable(it)));
+    let owner = owner.unwrap_or_default();
+    Error::new(ErrorKind::Io, format!("the stored request {file}{owner} can't be read: {cause}"))
 }
 
 impl Claim<'_> {

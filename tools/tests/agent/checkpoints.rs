@@ -93,7 +93,8 @@ fn a_resume_that_died_is_reported_and_never_repeated() {
         "{error}"
     );
     assert_eq!((sent.0.lock().unwrap().len(), world.get("/b")), (1, None));
-    assert_eq!(block_on(world.checkpointer.pending()).unwrap()[0].status, Status::Resuming);
+    let pending = block_on(world.checkpointer.pending()).unwrap();
+    assert_eq!(pending[0].as_ref().unwrap().status, Status::Resuming);
     block_on(world.checkpointer.forget(THREAD)).unwrap();
     paused(run(&agent, [write("/ask/c", "")]));
 }
@@ -144,6 +145,29 @@ fn format_version_1_opens_and_a_newer_one_is_refused() {
             .to_string()
             .contains("upgrade leashfs")
     );
+}
+
+#[test]
+fn no_silent_gaps_an_unreadable_checkpoint_is_named_and_hides_no_other() {
+    let store = Arc::new(State::new());
+    let newer =
+        include_str!("../fixtures/checkpoint-1.json").replace("\"version\": 1", "\"version\": 2");
+    for (file, content) in [("/0.json", "{\"plan"), ("/1.json", &newer), ("/2.json/inside", "")] {
+        block_on(store.write(file, content)).unwrap();
+    }
+    let checkpointer = Checkpointer::on(store);
+    let agent = World::with(&[]).builder().checkpointer(checkpointer.clone()).build().unwrap();
+    paused(run(&agent, [write("/ask/a", "")]));
+    let pending = block_on(checkpointer.pending()).unwrap();
+    let [Ok(sound), Err(torn), Err(newer), Err(no_file)] = &pending[..] else {
+        panic!("{pending:?}")
+    };
+    assert_eq!(sound.thread, THREAD);
+    for (error, name) in
+        [(torn, "/0.json"), (newer, "/1.json of the thread `thread/1`"), (no_file, "/2.json")]
+    {
+        assert!(error.to_string().contains(name), "{error}");
+    }
 }
 
 #[test]
