@@ -52,7 +52,7 @@ impl Copy {
 
     async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Copied> {
         let Self { source, destination, overwrite } = self;
-        // Nobody is asked about reading what has nowhere to go.
+        // What has nowhere to go is not surveyed, and nobody is asked about reading it.
         arrive::ask(fs, call, destination, &[], *overwrite).await?;
         let Survey { top, entries, left_out } = match self.survey(fs, call).await {
             Err(error) if error.kind() == ApprovalRequired => {
@@ -61,6 +61,7 @@ impl Copy {
             surveyed => surveyed?,
         };
         carry::ensure_small(&entries).map_err(|error| error.at(source))?;
+        // No file is loaded before the rules have agreed to each entry.
         Error::require_approval(
             arrive::ask(fs, call, destination, &entries, *overwrite).await?.awaited,
         )?;

@@ -60,11 +60,8 @@ impl Move {
             let reason = "keeps changing, so nothing was moved; try again";
             return Err(Error::new(ErrorKind::Changed, reason).at(&self.source));
         }
-        Err(if error.kind() == ErrorKind::ApprovalRequired {
-            error
-        } else {
-            error.at(&self.source)
-        })
+        let is_a_pause = error.kind() == ErrorKind::ApprovalRequired;
+        Err(if is_a_pause { error } else { error.at(&self.source) })
     }
 
     /// Asks at each end alone, which follows its links and gives its errors as any change does.

@@ -30,6 +30,8 @@ from leashfs.rules import Policy, Rules
 Spec = Mapping[str, Any]
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
+_DECLARE_REMOTE = 'to run them without rules, list them in `subagents=` with `"permissions": []`'
+
 
 def create_deep_agent(
     model: str | BaseChatModel | None = None,
@@ -177,9 +179,6 @@ class _Assembly:
                 'or add `"permissions": []` to its entry to run it without rules'
             )
         return _without(spec, "permissions")
-
-
-_DECLARE_REMOTE = 'to run them without rules, list them in `subagents=` with `"permissions": []`'
 
 
 def _stock_middleware(middleware: Iterable[Any], fence: Fence) -> FilesystemMiddleware[Any, Any] | None:

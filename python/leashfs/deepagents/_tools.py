@@ -17,7 +17,7 @@ class FileTool(BaseTool):
     handle_tool_error: bool = True
     perform: Callable[[dict[str, Any]], ToolResult]
     origin: Any = None
-    """The arguments that its graph was built from, to build it again as a subagent."""
+    """What built its graph, and can build it again as a subagent."""
 
     def _run(self, /, **args: Any) -> Any:
         try:

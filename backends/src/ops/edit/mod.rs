@@ -83,52 +83,60 @@ impl EditFile {
     }
 
     fn edited(&self, file: &[u8]) -> Result<(Vec<u8>, usize)> {
-        let refuse = |reason: String| Error::new(ErrorKind::Encoding, reason);
         if text::is_binary(file, self.encoding) {
-            return Err(refuse(
-                "is a binary file; if it is UTF-16 without a BOM, give `encoding`".into(),
-            ));
+            return Err(refuse("is a binary file; if it is UTF-16 without a BOM, give `encoding`"));
         }
         let (encoding, bom) = text::encoding_of(file, self.encoding);
         let (bom, body) = file.split_at(bom);
-        let (name, is_utf8) = (encoding.name(), str::from_utf8(body).is_ok());
         let (body, count) = if encoding == UTF_8 {
-            if !is_utf8 && !self.new.is_ascii() && bom.is_empty() && self.encoding.is_none() {
-                return Err(refuse("is not UTF-8, so new_string would mix two encodings; give the file's `encoding`".into()));
-            }
-            if !is_utf8
-                && bom.is_empty()
-                && self.encoding.is_none()
-                && could_split_a_character(body, &self.old)
-            {
-                return Err(refuse("is not UTF-8, and old_string may match half of a character; give the file's `encoding`".into()));
+            if bom.is_empty() && self.encoding.is_none() && str::from_utf8(body).is_err() {
+                self.ensure_safe_in_any_encoding(body)?;
             }
             replace::replace(body, self)?
         } else {
-            if encoding.is_ascii_compatible() && is_utf8 && !body.is_ascii() && !self.new.is_ascii()
-            {
-                return Err(refuse(format!(
-                    "is UTF-8, so new_string in {name} would mix two encodings; leave out `encoding`"
-                )));
-            }
-            let text = encoding.decode_without_bom_handling(body).0;
-            if encode(&text, encoding).as_deref() != Some(body) {
-                return Err(refuse(format!(
-                    "has bytes that an edit as {name} would not keep; check its `encoding`"
-                )));
-            }
-            let (edited, count) = replace::replace(text.as_bytes(), self)?;
-            let encoded = encode(&String::from_utf8_lossy(&edited), encoding);
-            (
-                encoded.ok_or_else(|| {
-                    refuse(format!("is in {name}, which lacks a character of new_string"))
-                })?,
-                count,
-            )
+            self.transcoded(body, encoding)?
         };
         Error::check_file_size((bom.len() + body.len()) as u64)?;
         Ok((if bom.is_empty() { body } else { [bom, &body].concat() }, count))
     }
+
+    fn ensure_safe_in_any_encoding(&self, body: &[u8]) -> Result<()> {
+        let risk = if !self.new.is_ascii() {
+            "so new_string would mix two encodings"
+        } else if could_split_a_character(body, &self.old) {
+            "and old_string may match half of a character"
+        } else {
+            return Ok(());
+        };
+        Err(refuse(format!("is not UTF-8, {risk}; give the file's `encoding`")))
+    }
+
+    /// Decodes, edits and encodes again.
+    fn transcoded(
+        &self,
+        body: &[u8],
+        encoding: &'static encoding_rs::Encoding,
+    ) -> Result<(Vec<u8>, usize)> {
+        let (name, is_utf8) = (encoding.name(), str::from_utf8(body).is_ok());
+        if encoding.is_ascii_compatible() && is_utf8 && !body.is_ascii() && !self.new.is_ascii() {
+            return Err(refuse(format!(
+                "is UTF-8, so new_string in {name} would mix two encodings; leave out `encoding`"
+            )));
+        }
+        let text = encoding.decode_without_bom_handling(body).0;
+        if encode(&text, encoding).as_deref() != Some(body) {
+            return Err(refuse(format!(
+                "has bytes that an edit as {name} would not keep; check its `encoding`"
+            )));
+        }
+        let (edited, count) = replace::replace(text.as_bytes(), self)?;
+        let lacking = || refuse(format!("is in {name}, which lacks a character of new_string"));
+        Ok((encode(&String::from_utf8_lossy(&edited), encoding).ok_or_else(lacking)?, count))
+    }
+}
+
+fn refuse(reason: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Encoding, reason)
 }
 
 /// Puts what `edit` makes of the file in its place.
