@@ -42,7 +42,8 @@ impl Call {
         Self { is_last: true, ..self }
     }
 
-    pub(crate) fn is_last(&self) -> bool {
+    /// What [`last`](Self::last) said.
+    pub fn is_last(&self) -> bool {
         self.is_last
     }
 

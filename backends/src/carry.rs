@@ -59,15 +59,17 @@ pub(crate) async fn ask_to_arrive(
     Ok((seen.try_recv().ok().flatten(), awaited))
 }
 
-/// Refuses more than can be held in memory.
-pub(crate) fn ensure_small(entries: &[Affected]) -> Result<()> {
-    let sizes = || entries.iter().filter_map(|entry| entry.metadata.size);
-    if sizes().sum::<u64>() > limits::COPY_BYTES {
-        let limit = limits::COPY_BYTES >> 30;
-        let reason = format!("holds more than the limit of {limit} GiB; take it in parts");
-        return Err(Error::new(ErrorKind::TooLarge, reason));
+impl Affected {
+    /// Refuses to carry more than can be held in memory.
+    pub fn ensure_small(entries: &[Self]) -> Result<()> {
+        let sizes = || entries.iter().filter_map(|entry| entry.metadata.size);
+        if sizes().sum::<u64>() > limits::COPY_BYTES {
+            let limit = limits::COPY_BYTES >> 30;
+            let reason = format!("holds more than the limit of {limit} GiB; take it in parts");
+            return Err(Error::new(ErrorKind::TooLarge, reason));
+        }
+        sizes().try_for_each(Error::check_file_size)
     }
-    sizes().try_for_each(Error::check_file_size)
 }
 
 /// Gives each file below `top` its content, and each directory its mode. Errors name paths below `asked`.
@@ -81,17 +83,8 @@ pub(crate) async fn load(
     let mut loaded = Vec::new();
     for entry in entries {
         let call = entry.path.names().fold(call.clone(), |call, name| call.entering(name));
-        let failed = |error: Error| match error.kind() {
-            ErrorKind::NotFound if entry.path.as_str().contains(char::REPLACEMENT_CHARACTER) => {
-                Error::new(
-                    ErrorKind::InvalidPath,
-                    "has a name that is not UTF-8, so it can't be copied",
-                )
-            }
-            _ => error,
-        };
         let one = load_one(fs, &call, &top.join(&entry.path), entry.clone()).await;
-        loaded.push(one.map_err(|error| failed(error).at(&asked.join(&entry.path)))?);
+        loaded.push(one.map_err(|error| error.of_listed(&asked.join(&entry.path)))?);
     }
     Ok(loaded.into())
 }
@@ -130,7 +123,7 @@ pub async fn rename_by_copying(
         let reason = "is or holds a link, pipe, socket or device, which can't leave its filesystem; copy it instead";
         return Err(Error::new(ErrorKind::SpecialFile, reason));
     }
-    ensure_small(&entries)?;
+    Affected::ensure_small(&entries)?;
     if let Some(time) = time_to_settle(&entries, Timestamp::now()) {
         crate::unblock(move || std::thread::sleep(time)).await;
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Create, Metadata, Rename, Result, VPath};
+use crate::{Create, File, Metadata, Rename, Result, VPath};
 
 /// One change, for [`Filesystem::apply`](crate::Filesystem::apply).
 #[derive(Clone)]
@@ -114,6 +114,11 @@ impl Version {
     /// The version of a file that holds `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         Self(blake3::hash(bytes).to_string())
+    }
+
+    /// The version of an open file of any size. It blocks.
+    pub fn of_file(file: File) -> Result<Self> {
+        Ok(Self(blake3::Hasher::new().update_reader(file.source)?.finalize().to_string()))
     }
 }
 

@@ -1,4 +1,7 @@
-use std::io;
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -79,6 +82,12 @@ pub struct Link {
     pub rewritten: Option<VPath>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct MetLink {
+    link: Link,
+    target: Option<PathBuf>,
+}
+
 /// The one error of leashfs. Its text is fit to show to a model: it never holds the host path of a
 /// mount, a link's target or the guarded paths.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
@@ -89,7 +98,7 @@ pub struct Error {
     path: Option<VPath>,
     reason: String,
     #[serde(skip)]
-    link: Option<Box<Link>>,
+    link: Option<Box<MetLink>>,
     #[serde(skip)]
     guarded: Vec<Guarded>,
     #[serde(skip)]
@@ -168,6 +177,11 @@ impl Error {
         Self::new(ErrorKind::Denied, "commands can't be run here; use the file tools")
     }
 
+    /// The wait for another process's change ran out.
+    pub(crate) fn locked() -> Self {
+        Self::new(ErrorKind::TimedOut, "another process keeps it locked; try again later")
+    }
+
     /// Refuses a file that is too large to hold in memory.
     pub fn check_file_size(bytes: u64) -> Result<()> {
         if bytes <= limits::FILE_BYTES {
@@ -185,7 +199,17 @@ impl Error {
             None => "leads through a link that can't be followed within its mount",
         };
         let error = Self::new(ErrorKind::Link, reason).at(&at);
-        Self { link: Some(Box::new(Link { at, rewritten })), ..error }
+        Self {
+            link: Some(Box::new(MetLink { link: Link { at, rewritten }, target: None })),
+            ..error
+        }
+    }
+
+    /// Notes what the link that was [met](Self::met_link) holds. No message shows it.
+    #[must_use]
+    pub fn pointing_to(self, target: PathBuf) -> Self {
+        let link = self.link.map(|met| Box::new(MetLink { target: Some(target), ..*met }));
+        Self { link, ..self }
     }
 
     /// Fails with [`ErrorKind::ApprovalRequired`] unless `guarded` is empty.
@@ -209,6 +233,17 @@ impl Error {
     #[must_use]
     pub fn or_at(self, path: &VPath) -> Self {
         if self.path.is_some() { self } else { self.at(path) }
+    }
+
+    /// Like [`at`](Self::at), for a file that a walk has listed. A name that is not UTF-8 is
+    /// listed with replacement characters, and then can't be opened.
+    #[must_use]
+    pub fn of_listed(self, path: &VPath) -> Self {
+        if self.kind == ErrorKind::NotFound && path.as_str().contains(char::REPLACEMENT_CHARACTER) {
+            let reason = "has a name that is not UTF-8, so it can't be opened";
+            return Self::new(ErrorKind::InvalidPath, reason).at(path);
+        }
+        self.at(path)
     }
 
     /// Notes which rule refused or paused the call.
@@ -249,8 +284,10 @@ impl Error {
 
     fn map_paths(mut self, rewrite: &dyn Fn(&VPath) -> VPath) -> Self {
         self.if_hidden = self.if_hidden.map(|error| Box::new(error.map_paths(rewrite)));
-        let link =
-            self.link.iter_mut().flat_map(|link| link.rewritten.iter_mut().chain([&mut link.at]));
+        let link = self
+            .link
+            .iter_mut()
+            .flat_map(|met| met.link.rewritten.iter_mut().chain([&mut met.link.at]));
         let guarded = self.guarded.iter_mut().map(|guarded| &mut guarded.path);
         for path in self.path.iter_mut().chain(link).chain(guarded) {
             *path = rewrite(path);
@@ -280,7 +317,12 @@ impl Error {
 
     /// The link behind an [`ErrorKind::Link`].
     pub fn link(&self) -> Option<&Link> {
-        self.link.as_deref()
+        self.link.as_ref().map(|met| &met.link)
+    }
+
+    /// What that link holds, if its backend says. It may be a host path, so it is not for the model.
+    pub fn link_target(&self) -> Option<&Path> {
+        self.link.as_ref()?.target.as_deref()
     }
 
     /// What a person must approve, in path order. It is for the reviewer, not for the model.

@@ -95,6 +95,8 @@ pub struct Mount {
     pub path: VPath,
     /// The canonical host folder behind it, if it has one.
     pub host: Option<PathBuf>,
+    /// The host files of the database that it keeps data in. A guard conceals them.
+    pub database: Vec<PathBuf>,
     /// Whether it can execute commands, which no path rule can fence.
     pub executes: bool,
     /// Whether a guard above it has rules that can ask for an approval.

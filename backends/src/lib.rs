@@ -1,5 +1,5 @@
 //! The core of leashfs: paths, patterns, the [`Filesystem`] trait, the [operations](ops) written
-//! on it, and the [`State`], [`Disk`] and [`Sandbox`] backends.
+//! on it, and the [`State`], [`Disk`], [`Sandbox`] and [`Store`] backends.
 //!
 //! Most programs depend on the `leashfs` crate, which re-exports this one.
 
@@ -14,6 +14,7 @@ mod disk;
 mod error;
 mod event;
 mod filesystem;
+mod flock;
 mod host;
 pub mod limits;
 mod name;
@@ -25,8 +26,11 @@ mod sandbox;
 mod scope;
 mod sieve;
 mod state;
+mod store;
 mod suggest;
+mod tag;
 mod threads;
+mod transactional;
 mod walk;
 
 pub use arrival::{Consent, Create, Rename};
@@ -47,8 +51,11 @@ pub use ops::Operations;
 pub use path::VPath;
 pub use sandbox::Sandbox;
 pub use scope::Scope;
-pub use sieve::{Sieve, Sifting};
+pub use sieve::{Sieve, Sifting, Summary};
 pub use state::State;
+pub use store::Store;
 pub use suggest::with_nearest_word;
+pub use tag::Tag;
 pub use threads::{Wait, on_one_thread, unblock};
-pub use walk::{Found, IGNORE_FILE, List, Visitor, Want, walk_by_listing};
+pub use transactional::{Hold, Transactional};
+pub use walk::{Found, IGNORE_FILE, List, Take, Visitor, Want, walk_by_listing};

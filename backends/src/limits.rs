@@ -32,6 +32,8 @@ pub const IGNORE_FILE_BYTES: u64 = 1 << 20;
 pub const SEARCH_TIME: Duration = Duration::from_secs(60);
 /// How long a call waits for another process to finish a change.
 pub const LOCK_WAIT: Duration = Duration::from_secs(60);
+/// Calls that one store serves at a time, each on a connection. Further calls wait.
+pub const STORE_CALLS: usize = 8;
 /// Bytes in a shell command.
 pub const COMMAND_BYTES: usize = 100_000;
 /// How long a shell command may be given.

@@ -92,6 +92,11 @@ impl VPath {
         std::iter::successors(Some(self.clone()), Self::parent)
     }
 
+    /// The directories above this path, from its parent up.
+    pub fn parents(&self) -> impl Iterator<Item = Self> + use<> {
+        self.ancestors().skip(1)
+    }
+
     /// The path with each name put through [`fold`](crate::fold).
     #[must_use]
     pub fn folded(&self) -> Self {
@@ -125,7 +130,7 @@ impl VPath {
     }
 
     /// Whether it is too long or too deep to be named in a call. A walk can come to such a path.
-    pub(crate) fn is_past_limits(&self) -> bool {
+    pub fn is_past_limits(&self) -> bool {
         self.0.len() > limits::PATH_BYTES
             || (self.0.len() > 2 * limits::PATH_DEPTH && self.names().count() > limits::PATH_DEPTH)
     }

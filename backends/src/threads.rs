@@ -22,6 +22,11 @@ impl Wait {
         if MAY_BLOCK.get() >= Some(self) { work() } else { blocking::unblock(work).await }
     }
 
+    /// Like [`unblock`](Self::unblock), for work that nobody waits for.
+    pub(crate) fn detach(self, work: impl FnOnce() + Send + 'static) {
+        if MAY_BLOCK.get() >= Some(self) { work() } else { blocking::unblock(work).detach() }
+    }
+
     /// Runs an executor whose thread may block this long, so that such work is done in place.
     pub fn allowed<T>(self, executor: impl FnOnce() -> T) -> T {
         struct Restore(Option<Wait>);

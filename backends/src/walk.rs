@@ -10,6 +10,9 @@ use crate::{Call, Error, ErrorKind, Kind, Metadata, Result, Sifting, VPath, limi
 /// The file that a walk offers to [`Visitor::take_ignore_file`].
 pub const IGNORE_FILE: &str = ".gitignore";
 
+pub(crate) const BATCH_FILES: usize = 64;
+const BATCH_BYTES: u64 = 4 << 20;
+
 /// Receives one directory of a walk.
 ///
 /// A backend calls [`begin`](Self::begin), offers the ignore file if there is one, and then asks
@@ -79,7 +82,21 @@ pub trait List: Send + Sync {
 
     /// The content of a file.
     async fn fetch(&self, file: &VPath) -> Result<Bytes>;
+
+    /// Hands over the contents of some files of a directory: at most 64, and only the last one
+    /// takes them past 4 MiB. A tree that can fetch them in one request does so here.
+    async fn fetch_each(&self, dir: &VPath, files: &[(String, Metadata)], take: &Take<'_>) {
+        for (name, _) in files {
+            match self.fetch(&dir.child(name)).await {
+                Ok(bytes) => take(name, Ok(&mut &bytes[..])),
+                Err(error) => take(name, Err(error)),
+            }
+        }
+    }
 }
+
+/// Receives the name and the content of a file.
+pub type Take<'a> = dyn Fn(&str, Result<&mut dyn Read>) + Sync + 'a;
 
 /// [`Filesystem::walk`](crate::Filesystem::walk) for a backend that can only list.
 pub async fn walk_by_listing(
@@ -110,30 +127,41 @@ async fn visit(
     {
         visitor.take_ignore_file(&bytes);
     }
+    let missed = |name: &str, error: Error| {
+        if error.kind() != ErrorKind::NotFound {
+            visitor.miss(name, error);
+        }
+    };
+    let take = |name: &str, content: Result<&mut dyn Read>| match content {
+        Ok(content) => visitor.take(name, Found::Bytes(content)),
+        Err(error) => missed(name, error),
+    };
+    let (mut batch, mut bytes) = (Vec::new(), 0);
     for (name, metadata) in entries {
         call.check()?;
-        let missed = |error: Error| {
-            if error.kind() != ErrorKind::NotFound {
-                visitor.miss(&name, error);
-            }
-        };
+        // In path order, a capped search soon knows what it can skip.
+        if batch.len() == BATCH_FILES || bytes > BATCH_BYTES || metadata.kind == Kind::Directory {
+            tree.fetch_each(dir, &std::mem::take(&mut batch), &take).await;
+            bytes = 0;
+        }
         match visitor.want(&name, metadata.kind) {
             Want::Nothing => {}
             Want::Mention => visitor.take(&name, Found::Mention),
             Want::Name | Want::Details => visitor.take(&name, Found::Entry(metadata)),
-            Want::Bytes => match tree.fetch(&dir.child(&name)).await {
-                Ok(bytes) => visitor.take(&name, Found::Bytes(&mut &bytes[..])),
-                Err(error) => missed(error),
-            },
+            Want::Bytes => {
+                bytes += metadata.size.unwrap_or_default();
+                batch.push((name, metadata));
+            }
             Want::Enter(child) if child.begin() => {
                 let path = dir.child(&name);
                 match tree.list(&path).await {
                     Ok(entries) => Box::pin(visit(tree, call, &path, entries, &*child)).await?,
-                    Err(error) => missed(error),
+                    Err(error) => missed(&name, error),
                 }
             }
             Want::Enter(_) => {}
         }
     }
+    tree.fetch_each(dir, &batch, &take).await;
     Ok(())
 }

@@ -54,10 +54,10 @@ impl Root {
         call: &Call,
         path: &'a VPath,
     ) -> Result<(Place<'a>, Vec<Lock>)> {
-        let mut locks = vec![Lock::take(call, &self.folder)?];
+        let mut locks = vec![lock::take(call, &self.folder)?];
         let mut place = self.locate(call, path)?;
         if place.depth > 0 {
-            locks.push(Lock::take(call, &place.folder)?);
+            locks.push(lock::take(call, &place.folder)?);
         }
         place.folder = place.folder.reopen()?;
         Ok((place, locks))
@@ -72,7 +72,7 @@ impl Root {
     ) -> Result<(Place<'a>, Option<Lock>)> {
         let mut place = self.locate(call, path)?;
         let is_held = place.folder.is(&self.folder)? || place.folder.is(&first.folder)?;
-        let lock = (!is_held).then(|| Lock::take(call, &place.folder)).transpose()?;
+        let lock = (!is_held).then(|| lock::take(call, &place.folder)).transpose()?;
         place.folder = place.folder.reopen()?;
         Ok((place, lock))
     }
@@ -154,7 +154,9 @@ impl Place<'_> {
     fn link(&self) -> Error {
         let at = self.next();
         match self.folder.read_link_contents(at.name().unwrap_or_default()) {
-            Ok(target) => Error::met_link(at.clone(), self.rewrite(&at, &target)),
+            Ok(target) => {
+                Error::met_link(at.clone(), self.rewrite(&at, &target)).pointing_to(target)
+            }
             Err(_) => self.again(),
         }
     }

@@ -7,18 +7,13 @@ use std::{
     ffi::{OsStr, OsString},
     io,
     sync::LazyLock,
-    time::{Duration, Instant},
 };
 
-use rustix::{
-    fs::{FlockOperation, Mode},
-    io::Errno,
-};
+use rustix::{fs::Mode, io::Errno};
 
 use super::{folder::Folder, tree};
 use crate::{
-    CONFIG_FILE, Call, Error, ErrorKind, Result, SETTINGS_FOLDER, fold, limits,
-    name::TEMPORARY_PREFIX,
+    CONFIG_FILE, Call, Result, SETTINGS_FOLDER, flock::Flock, fold, limits, name::TEMPORARY_PREFIX,
 };
 
 /// A file being written, or a tree being purged. A leftover is thrown away.
@@ -31,52 +26,22 @@ fn own_name(suffix: &str) -> OsString {
     format!("{TEMPORARY_PREFIX}{}{suffix}", rustix::process::geteuid().as_raw()).into()
 }
 
-/// Held until dropped.
-pub(super) struct Lock(Folder);
+pub(super) type Lock = Flock<Folder>;
 
-impl Lock {
-    /// Waits for the directory's lock, then mends the directory.
-    pub fn take(call: &Call, folder: &Folder) -> Result<Self> {
-        let folder = folder.reopen()?;
-        let (start, mut pause) = (Instant::now(), Duration::from_micros(50));
-        // Polling, because a blocked `flock` can be neither cancelled nor timed out.
-        loop {
-            call.check()?;
-            match rustix::fs::flock(&folder, FlockOperation::NonBlockingLockExclusive) {
-                Ok(()) => break,
-                Err(Errno::WOULDBLOCK) if start.elapsed() < limits::LOCK_WAIT => {
-                    std::thread::sleep(pause)
-                }
-                Err(Errno::WOULDBLOCK) => {
-                    return Err(Error::new(
-                        ErrorKind::TimedOut,
-                        "another process keeps its folder locked; try again later",
-                    ));
-                }
-                Err(errno) => return Err(io::Error::from(errno).into()),
-            }
-            pause = (pause * 2).min(Duration::from_millis(2));
-        }
-        let lock = Self(folder);
-        discard_scratch(&lock.0)?;
-        if lock.0.child(&ASIDE).is_ok_and(|aside| brings_settings(&aside, &lock.0, 0)) {
-            shelve(&lock.0, &ASIDE)?;
-        }
-        restore_aside(&lock.0)?;
-        Ok(lock)
+/// Waits for the directory's lock, then mends the directory.
+pub(super) fn take(call: &Call, folder: &Folder) -> Result<Lock> {
+    let lock = Flock::take(call, folder.reopen()?)?;
+    discard_scratch(&lock.0)?;
+    if lock.0.child(&ASIDE).is_ok_and(|aside| brings_settings(&aside, &lock.0, 0)) {
+        shelve(&lock.0, &ASIDE)?;
     }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing is not enough while a child process, forked meanwhile, shares the handle.
-        _ = rustix::fs::flock(&self.0, FlockOperation::Unlock);
-    }
+    restore_aside(&lock.0)?;
+    Ok(lock)
 }
 
 /// Before a directory is read: waits for an undecided delete in it, or undoes a killed one.
 pub(super) fn settle(call: &Call, folder: &Folder) -> Result<()> {
-    if folder.stat(&ASIDE).is_ok() { Lock::take(call, folder).map(drop) } else { Ok(()) }
+    if folder.stat(&ASIDE).is_ok() { take(call, folder).map(drop) } else { Ok(()) }
 }
 
 /// Purges a leftover, or shelves one that won't go.

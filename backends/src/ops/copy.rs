@@ -60,7 +60,7 @@ impl Copy {
             }
             surveyed => surveyed?,
         };
-        carry::ensure_small(&entries).map_err(|error| error.at(source))?;
+        Affected::ensure_small(&entries).map_err(|error| error.at(source))?;
         // No file is loaded before the rules have agreed to each entry.
         Error::require_approval(
             arrive::ask(fs, call, destination, &entries, *overwrite).await?.awaited,

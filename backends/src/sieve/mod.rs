@@ -2,6 +2,7 @@
 
 mod grams;
 mod query;
+mod summary;
 
 use std::{
     ffi::OsStr,
@@ -10,6 +11,7 @@ use std::{
 
 pub(crate) use grams::{Gram, Summarizer};
 pub(crate) use query::Query;
+pub use summary::Summary;
 
 use crate::pattern::{Pattern, Segment, Token};
 
@@ -44,6 +46,12 @@ impl Sieve {
         Self { names, content, has_skipped: false.into() }
     }
 
+    /// Whether the search can't find a file with this name and, if that is known, this content.
+    pub fn rules_out(&self, name: &str, content: Option<&Summary>) -> bool {
+        !self.passes_name(name.as_ref())
+            || self.content.as_ref().zip(content).is_some_and(|(query, it)| !it.passes(query))
+    }
+
     pub(crate) fn passes_name(&self, name: &OsStr) -> bool {
         let name = name.as_encoded_bytes();
         self.names.iter().any(|part| match part {
@@ -59,7 +67,8 @@ impl Sieve {
         self.has_skipped.store(true, Relaxed);
     }
 
-    pub(crate) fn has_skipped(&self) -> bool {
+    /// Whether a backend has left entries unasked.
+    pub fn has_skipped(&self) -> bool {
         self.has_skipped.load(Relaxed)
     }
 }

@@ -1,8 +1,12 @@
 //! The in-memory backend.
 
+mod snapshots;
 mod stored;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -10,8 +14,8 @@ use imbl::OrdMap;
 use jiff::Timestamp;
 
 use crate::{
-    Affected, Call, Change, Check, Create, Error, ErrorKind, File, Filesystem, Kind, List,
-    Metadata, Put, Rename, Result, VPath, Visitor, walk_by_listing,
+    Affected, Call, Change, Check, Create, Error, ErrorKind, File, Filesystem, Hold, Kind, List,
+    Metadata, Put, Rename, Result, Tag, Transactional, VPath, Visitor, walk_by_listing,
 };
 
 /// What an entry costs against the quota besides its name and content, so that empty files count.
@@ -19,7 +23,7 @@ const ENTRY_COST: u64 = 64;
 
 /// Files in memory.
 ///
-/// A clone is an independent branch, made in constant time. To share one state, put it in an
+/// A clone is independent, and its cost does not grow with the files. To share one state, put it in an
 /// `Arc`. It serializes whole, in a versioned format.
 ///
 /// ```
@@ -34,7 +38,11 @@ const ENTRY_COST: u64 = 64;
 /// # Ok::<(), leashfs_backends::Error>(()) }).unwrap();
 /// ```
 #[derive(Debug)]
-pub struct State(Mutex<Tree>);
+pub struct State {
+    tree: Mutex<Tree>,
+    snapshots: Mutex<BTreeMap<Tag, Tree>>,
+    hold: Arc<async_lock::Mutex<()>>,
+}
 
 #[derive(Debug, Clone)]
 struct Tree {
@@ -62,12 +70,16 @@ impl State {
 
     /// An empty state that holds at most `quota` bytes. An entry costs its content, its name and 64 more.
     pub fn with_quota(quota: u64) -> Self {
-        Self(Mutex::new(Tree { root: Node::Directory(Entries::new()), used: 0, quota }))
+        Self::of(Tree::new(quota), BTreeMap::new())
+    }
+
+    fn of(tree: Tree, snapshots: BTreeMap<Tag, Tree>) -> Self {
+        Self { tree: tree.into(), snapshots: snapshots.into(), hold: Arc::default() }
     }
 
     fn tree(&self) -> MutexGuard<'_, Tree> {
         // Code from outside runs only before a change begins, so its panic leaves the tree whole.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.tree.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -79,7 +91,8 @@ impl Default for State {
 
 impl Clone for State {
     fn clone(&self) -> Self {
-        Self(Mutex::new(self.tree().clone()))
+        let tree = self.tree().clone();
+        Self::of(tree, self.kept().clone())
     }
 }
 
@@ -99,12 +112,18 @@ impl Filesystem for State {
     }
 
     async fn apply(&self, _: &Call, path: &VPath, change: Change) -> Result<()> {
-        match change {
-            Change::Put(put) => self.tree().put(path, &put),
-            Change::Remove(check) => self.tree().remove(path, &check).map(drop),
-            Change::Create(create) => self.tree().whole(|tree| tree.create(path, &create)),
-            Change::Rename(rename) => self.tree().whole(|tree| tree.rename(path, &rename)),
-        }
+        self.tree().apply(path, &change)
+    }
+}
+
+#[async_trait]
+impl Transactional for State {
+    async fn apply_all(&self, _: &Call, changes: Vec<(VPath, Change)>) -> Result<()> {
+        self.tree().whole(|tree| changes.iter().try_for_each(|(path, it)| tree.apply(path, it)))
+    }
+
+    async fn hold(&self, _: &Call) -> Result<Hold> {
+        Ok(Box::new(self.hold.lock_arc().await))
     }
 }
 
@@ -123,6 +142,19 @@ impl List for Tree {
 }
 
 impl Tree {
+    fn new(quota: u64) -> Self {
+        Self { root: Node::Directory(Entries::new()), used: 0, quota }
+    }
+
+    fn apply(&mut self, path: &VPath, change: &Change) -> Result<()> {
+        match change {
+            Change::Put(put) => self.put(path, put),
+            Change::Remove(check) => self.remove(path, check).map(drop),
+            Change::Create(create) => self.whole(|tree| tree.create(path, create)),
+            Change::Rename(rename) => self.whole(|tree| tree.rename(path, rename)),
+        }
+    }
+
     fn get(&self, path: &VPath) -> Result<&Node> {
         path.names()
             .try_fold(&self.root, |node, name| node.entries()?.get(name))
