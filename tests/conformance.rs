@@ -8,12 +8,24 @@ use futures_lite::future::yield_now;
 use leashfs::{
     Call, Change, Check, Composite, Disk, File, Filesystem, Guard, Metadata,
     Operation::{Read, Write},
-    Operations, Policy, Put, Result, Rule, State, VPath, Visitor, async_trait, block_on,
+    Operations, Overlay, Policy, Put, Result, Rule, State, Store, VPath, Visitor, async_trait,
+    block_on,
     conformance::{self, Report},
 };
 
 fn folder(within: &Path) -> std::path::PathBuf {
     tempfile::tempdir_in(within).unwrap().keep()
+}
+
+fn sqlite(within: &Path) -> Result<Store> {
+    Store::open_in("sqlite:files.db", &folder(within))
+}
+
+/// A folder with the directories in which the suite makes links.
+fn below(within: &Path) -> Result<Disk> {
+    let root = folder(within);
+    std::fs::create_dir_all(root.join("a/b"))?;
+    Disk::new(root)
 }
 
 /// Rules that make the guard work at every entry, and that match none of the suite's.
@@ -55,6 +67,9 @@ stacks! {
     state, links: false, |_| Ok::<_, leashfs::Error>(State::new());
     disk, links: true, |tmp| Disk::new(folder(tmp));
     portable_disk, links: true, |tmp| Disk::portable(folder(tmp));
+    store, links: false, sqlite;
+    overlay, links: false, |_| Ok::<_, leashfs::Error>(Overlay::new(State::new()));
+    overlay_in_a_store, links: true, |tmp| Ok::<_, leashfs::Error>(Overlay::in_store(below(tmp)?, &sqlite(tmp)?));
     composite_in_a_route, links: true, |tmp| {
         let inner = Composite::new().mount("/", State::new())?.mount("/b", Disk::new(folder(tmp))?)?;
         Composite::new().mount("/", State::new())?.mount("/a", inner)

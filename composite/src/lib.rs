@@ -3,5 +3,7 @@
 //! Most programs depend on the `leashfs` crate, which re-exports this one.
 
 mod mounts;
+mod overlay;
 
 pub use mounts::Composite;
+pub use overlay::{Changed, Chosen, Overlay};
