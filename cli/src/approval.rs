@@ -166,9 +166,9 @@ async fn carry_out(
 /// This command's `state` mounts start empty, and end with it.
 fn ensure_lasting(config: &Config, changed: &[VPath], standing: &str) -> Result<()> {
     for path in changed {
-        if let Some(mount) = config.state_mount_at(path)? {
+        if let Some(mount) = config.state_mount_at(path) {
             let reason = format!(
-                "{mount} is a `state` mount, which lives in the memory of one process, so a change \
+                "{mount} is kept in `state`, which lives in the memory of one process, so a change \
                  that is made from the command line would be lost; {standing}"
             );
             return Err(Error::new(ErrorKind::InvalidArgument, reason));

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 use leashfs::{Access, Scope, ops::GrepMode, tools::with_nearest_word};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -25,6 +25,9 @@ pub struct Arguments {
     /// The thread on which a paused call waits [default: default]
     #[arg(long, global = true, value_name = "ID")]
     pub thread: Option<String>,
+    /// Work on this branch of the overlays [default: main]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub branch: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -80,6 +83,8 @@ pub enum Command {
     },
     /// Drop what a thread holds, unrun, as after a resume that was killed
     Forget,
+    #[command(flatten)]
+    Overlay(OverlayCommand),
     /// Print the tools' names, descriptions and JSON Schemas
     Tools,
     /// Serve the tools to an MCP client, on standard input and output
@@ -107,6 +112,61 @@ pub enum Command {
         /// A path in the agent's tree. It need not exist
         path: String,
     },
+}
+
+/// The operator's commands. No rule binds them, and no agent is offered them.
+#[derive(Subcommand)]
+pub enum OverlayCommand {
+    /// Print an overlay's changes as a patch for `git apply`
+    Diff(Choice),
+    /// Apply an overlay's changes to the real folder
+    Commit(Choice),
+    /// Drop an overlay's changes
+    Discard(Choice),
+    /// Remember an overlay's changes under a name, or list the names
+    Snapshot {
+        name: Option<String>,
+        /// Forget the snapshot
+        #[arg(long, requires = "name")]
+        delete: bool,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Bring an overlay's changes back to a snapshot
+    Rewind {
+        name: String,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Start an independent overlay from a snapshot, or list the branches
+    #[command(group(ArgGroup::new("action").args(["from", "delete"]).requires("name")))]
+    Branch {
+        #[arg(requires = "action")]
+        name: Option<String>,
+        /// The snapshot to start from
+        #[arg(long, value_name = "SNAPSHOT")]
+        from: Option<String>,
+        /// Forget the branch, with its changes
+        #[arg(long)]
+        delete: bool,
+        #[command(flatten)]
+        which: Which,
+    },
+}
+
+#[derive(Args)]
+pub struct Choice {
+    /// Only the changes at and below these paths of the agent's tree [default: all]
+    pub paths: Vec<String>,
+    #[command(flatten)]
+    pub which: Which,
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// Where the overlay is mounted, if there are several
+    #[arg(long, value_name = "PATH")]
+    pub mount: Option<String>,
 }
 
 #[derive(Args, Serialize)]

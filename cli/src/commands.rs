@@ -18,13 +18,14 @@ use crate::{
     arguments::{Arguments, Command},
     check,
     console::{Audience, Console},
-    explain, mcp,
+    explain, mcp, overlay,
 };
 
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> {
     let config = || {
-        load(&arguments)
-            .and_then(|config| config.ensure_gates_fit_the_file_tools().map(|()| config))
+        let config = load(&arguments)?;
+        config.ensure_gates_fit_the_file_tools()?;
+        arguments.branch.iter().try_fold(config, |config, branch| config.on_branch(branch))
     };
     let agent = arguments.agent.as_deref();
     let (tool, json) = match &arguments.command {
@@ -62,6 +63,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<Status> 
         }
         Command::Pending => return approval::pending(&config()?, &arguments, console).await,
         Command::Forget => return approval::forget(&config()?, &arguments, console).await,
+        Command::Overlay(command) => return overlay::run(&config()?, command, console).await,
         Command::Tools => {
             return Ok(
                 console.json(&config()?.agent(agent)?.caller_holds_plans().build()?.definitions())

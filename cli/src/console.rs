@@ -131,6 +131,35 @@ impl Console {
         Status::Done
     }
 
+    /// Like [`report`](Self::report), for any number of lines.
+    pub fn lines(&mut self, json: &impl Serialize, lines: impl Iterator<Item = String>) -> Status {
+        if self.wants_json {
+            return self.json(json);
+        }
+        lines.for_each(|line| self.text(&line));
+        Status::Done
+    }
+
+    /// A program gets the exact bytes, and a person lines that are safe and in colour.
+    pub fn patch(&mut self, json: &impl Serialize, patch: &[u8]) {
+        if self.wants_json {
+            self.json(json);
+        } else if !self.is_terminal {
+            self.written = self.out.write_all(patch);
+        } else {
+            for line in String::from_utf8_lossy(patch).split_terminator('\n') {
+                let style = if self.has_colour { prompt::style_of(line) } else { Style::new() };
+                self.line(format_args!("{}", Painted(style, printable(line))));
+            }
+        }
+    }
+
+    pub fn notice(&mut self, text: &str) {
+        if !self.wants_json {
+            self.aside(NOTICE, text);
+        }
+    }
+
     /// Like [`report`](Self::report), for text that comes safe and, if asked, in colour.
     pub fn drawing(&mut self, json: &impl Serialize, draw: impl FnOnce(bool) -> String) -> Status {
         if self.wants_json {

@@ -7,6 +7,7 @@ mod commands;
 mod console;
 mod explain;
 mod mcp;
+mod overlay;
 mod prompt;
 
 use std::process::ExitCode;

@@ -155,15 +155,9 @@ pub fn draw(request: &ActionRequest, in_colour: bool) -> String {
         None => text.extend(
             touched(request).iter().map(|path| row(Style::new(), &format!("touches {path}"))),
         ),
-        Some(preview) => text.extend(preview.split_terminator('\n').map(|line| {
-            let colour = match line.chars().next() {
-                Some('+') => Some(AnsiColor::Green),
-                Some('-') => Some(AnsiColor::Red),
-                Some('@') => Some(AnsiColor::Cyan),
-                _ => None,
-            };
-            row(Style::new().fg_color(colour.map(Into::into)), line)
-        })),
+        Some(preview) => {
+            text.extend(preview.split_terminator('\n').map(|line| row(style_of(line), line)))
+        }
     }
     text + &about_always(request).map_or(String::new(), |notice| notice + "\n")
 }
@@ -179,4 +173,15 @@ pub fn about_always(request: &ActionRequest) -> Option<String> {
         Always::Offered => format!("\"Always\" would allow {scopes} in this project from now on."),
         Always::NotOffered(why) => format!("\"Always\" is not offered: {}.", printable(why)),
     })
+}
+
+/// The colour of one line of a diff.
+pub fn style_of(line: &str) -> Style {
+    let colour = match line.chars().next() {
+        Some('+') => Some(AnsiColor::Green),
+        Some('-') => Some(AnsiColor::Red),
+        Some('@') => Some(AnsiColor::Cyan),
+        _ => None,
+    };
+    Style::new().fg_color(colour.map(Into::into))
 }

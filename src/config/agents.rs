@@ -1,6 +1,6 @@
 //! The agents of a configuration, and where their paused calls wait.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{
     Config,
@@ -8,7 +8,7 @@ use super::{
     tables::{self, Gates, Tables},
 };
 use crate::{
-    Error, ErrorKind, Guard, GuardBuilder, Policy, Result, State, Version,
+    Error, ErrorKind, Guard, GuardBuilder, Policy, Result, State, Tag, Version,
     tools::{Agent, AgentBuilder, Checkpointer, Gate, InterruptOn, with_nearest_word},
 };
 
@@ -81,17 +81,21 @@ impl Config {
         })
     }
 
-    /// The durable checkpointer of this configuration, which the command line uses too. It is a
-    /// private folder under `$XDG_STATE_HOME/leashfs`, or else `~/.local/state/leashfs`.
+    /// The durable checkpointer of this configuration, which the command line uses too. Without a
+    /// `[checkpointer]` table it is a private folder under `$XDG_STATE_HOME/leashfs`, or else
+    /// `~/.local/state/leashfs`.
     pub fn checkpointer(&self) -> Result<Checkpointer> {
-        let homeless = || {
-            Error::new(
-                ErrorKind::InvalidConfig,
-                "there is nowhere to keep paused calls; set XDG_STATE_HOME or HOME",
-            )
+        // What was approved for one branch must not run on another.
+        let branch = if self.branch == Tag::main() {
+            String::new()
+        } else {
+            format!("branch/{}", self.branch.as_str())
         };
-        let name = Version::of(self.identity.as_os_str().as_encoded_bytes()).to_string();
-        Checkpointer::in_folder(state_folder().ok_or_else(homeless)?.join(&name[..32]))
+        match &self.checkpoints {
+            Some(store) if branch.is_empty() => Ok(Checkpointer::in_store(store)),
+            Some(store) => Ok(Checkpointer::in_store(&store.apart(&branch))),
+            None => Checkpointer::in_folder(own_place(&self.identity, &branch)?),
+        }
     }
 
     pub(super) fn gates_of(&self, subagent: Option<&Subagent>) -> Gates {
@@ -137,4 +141,12 @@ pub(super) fn state_folder() -> Option<PathBuf> {
     let given =
         std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     Some(given.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("leashfs"))
+}
+
+/// A folder in [`state_folder`] that one configuration has for one purpose.
+pub(super) fn own_place(identity: &Path, purpose: &str) -> Result<PathBuf> {
+    let reason = "there is nowhere to keep paused calls and changes; set XDG_STATE_HOME or HOME";
+    let folder = state_folder().ok_or_else(|| Error::new(ErrorKind::InvalidConfig, reason))?;
+    let key = PathBuf::from_iter(identity.join(purpose).components());
+    Ok(folder.join(&Version::of(key.as_os_str().as_encoded_bytes()).to_string()[..32]))
 }

@@ -52,7 +52,7 @@ fn excerpt<'a>(
     kind: AnnotationKind,
     note: &str,
 ) -> Snippet<'a, Annotation<'a>> {
-    let (lines, text) = (source.lines_of(span), &source.text);
+    let (lines, text) = (source.lines_of(span), &source.shown);
     let part = |range: Range<usize>| {
         let lines = text.get(range).unwrap_or_default().split('\n');
         Vec::from_iter(lines.map(|line| printable(line.trim_end_matches('\r')))).join("\n")

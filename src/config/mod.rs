@@ -3,26 +3,30 @@
 mod agents;
 mod check;
 mod draw;
+mod mounts;
+mod overlays;
+mod places;
 mod source;
 mod states;
 mod tables;
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use toml::Spanned;
-
 pub use self::check::Findings;
 use self::{
     agents::Subagent,
+    mounts::Mounted,
+    places::Places,
     source::Source,
-    tables::{Backend, Gates, MountTable, Tables},
+    tables::{Gates, Tables},
 };
 use crate::{
-    Composite, Disk, Filesystem, Guard, GuardBuilder, Policy, Result, Sandbox, Scopes, State,
-    tools::Gate,
+    Composite, Disk, Filesystem, Guard, GuardBuilder, Overlay, Policy, Result, Scopes, Store, Tag,
+    VPath, tools::Gate,
 };
 
 /// Mounts and rules, as a `leashfs.toml` gives them.
@@ -37,6 +41,12 @@ use crate::{
 #[derive(Clone)]
 pub struct Config {
     mounts: Composite,
+    overlays: BTreeMap<VPath, Overlay>,
+    branch: Tag,
+    /// The mounts whose files, or changes, live in the memory of this process.
+    in_memory: Vec<VPath>,
+    /// Where paused calls wait, if not in this user's folder.
+    checkpoints: Option<Store>,
     policy: Policy,
     gates: Gates,
     subagents: Vec<Subagent>,
@@ -87,25 +97,17 @@ impl Config {
         if tables.mount.is_empty() {
             return Err(source.error(0..0, "there is no [[mount]], so there would be no files; `leashfs init` writes an example"));
         }
-        let folder = std::path::absolute(file)?.with_file_name("");
-        let mounts = tables.mount.iter().try_fold(Composite::new(), |mounts, table| {
-            mount(mounts, table, &source, &folder, confined)
-        })?;
-        ensure_no_link_in_a_sandbox(&tables, &mounts, &source, &folder.canonicalize()?)?;
-        let mut config = Self::new(
-            &source,
-            &tables,
-            mounts,
-            folder.canonicalize()?.join(file.file_name().unwrap_or_default()),
-        )?;
-        config.audit = tables
-            .audit
-            .map(|audit| audit_log(&audit.path, &source, &folder, confined))
-            .transpose()?;
-        config.scopes = tables
-            .deepcode
-            .map(|it| scopes(&it.project, &source, &folder, confined))
-            .transpose()?;
+        let places = Places::new(&source, file, confined)?;
+        let Mounted { mounts, overlays, in_memory } = places.mount_all(&tables.mount)?;
+        places.ensure_no_link_in_a_sandbox(&tables, &mounts)?;
+        let mut config = Self {
+            overlays,
+            in_memory,
+            checkpoints: tables.checkpointer.as_ref().map(|it| places.store(it)).transpose()?,
+            audit: tables.audit.as_ref().map(|it| places.audit_log(&it.path)).transpose()?,
+            scopes: tables.deepcode.as_ref().map(|it| places.scopes(&it.project)).transpose()?,
+            ..Self::new(&source, &tables, mounts, places.identity.clone())?
+        };
         config.own_files.push(std::path::absolute(file)?);
         Ok(config)
     }
@@ -119,6 +121,10 @@ impl Config {
         let own_files = folders.map(|folder| folder.join(Self::FILE_NAME)).collect();
         Ok(Self {
             mounts,
+            overlays: BTreeMap::new(),
+            branch: Tag::main(),
+            in_memory: Vec::new(),
+            checkpoints: None,
             policy: tables::policy(source, &tables.rule)?,
             gates: tables.interrupt_on.clone(),
             subagents: Subagent::all(source, tables)?,
@@ -155,117 +161,14 @@ impl Config {
         let builder = self.audit.iter().fold(builder, GuardBuilder::audit);
         let builder = self.scopes.iter().cloned().fold(builder, GuardBuilder::scopes);
         let builder = agents::state_folder().into_iter().fold(builder, GuardBuilder::conceal);
+        let databases = self.checkpoints.iter().flat_map(Store::mounts).flat_map(|it| it.database);
+        let builder = databases.fold(builder, GuardBuilder::conceal_database);
+        let secret = self.source.has_password().then_some(&self.identity);
+        let builder = secret.into_iter().fold(builder, GuardBuilder::conceal);
         // They hold API keys, and a later run may obey them, whether or not this one does.
         let folders = self.mounts.mounts().into_iter().filter_map(|mount| mount.host);
         let settings = folders.chain(std::env::home_dir()).map(|folder| Scopes::file_in(&folder));
         let builder = settings.fold(builder, GuardBuilder::conceal);
         self.own_files.iter().fold(builder, |builder, file| builder.protect(file))
     }
-}
-
-const UNTRUSTED: &str =
-    "this lies outside the file's own folder; if you trust the file, name it with --config";
-
-/// A command could turn such a link, and so choose the folders of the next run.
-fn ensure_no_link_in_a_sandbox(
-    tables: &Tables,
-    mounts: &Composite,
-    source: &Source,
-    folder: &Path,
-) -> Result<()> {
-    let sandboxes = mounts.mounts().into_iter().filter(|mount| mount.executes);
-    let sandboxes = Vec::from_iter(sandboxes.filter_map(|mount| mount.host));
-    let is_open = |link: &PathBuf| sandboxes.iter().any(|sandbox| link.starts_with(sandbox));
-    let mut named = (tables.mount.iter().filter_map(|table| table.get_ref().root.as_ref()))
-        .chain(tables.audit.iter().map(|audit| &audit.path))
-        .chain(tables.deepcode.iter().map(|deepcode| &deepcode.project));
-    let reason = "this leads through a link in a sandbox's folder, which a command could replace; name the real place";
-    named
-        .find(|path| crate::links_to(&folder.join(path.get_ref())).iter().any(is_open))
-        .map_or(Ok(()), |path| Err(source.error(path.span(), reason)))
-}
-
-fn audit_log(
-    path: &Spanned<PathBuf>,
-    source: &Source,
-    folder: &Path,
-    confined: bool,
-) -> Result<PathBuf> {
-    let given = folder.join(path.get_ref());
-    let (Some(Ok(parent)), Some(name)) =
-        (given.parent().map(Path::canonicalize), given.file_name())
-    else {
-        return Err(
-            source.error(path.span(), "the audit log must be a file in a folder that exists")
-        );
-    };
-    if confined && !parent.starts_with(folder.canonicalize()?) {
-        return Err(source.error(path.span(), UNTRUSTED));
-    }
-    Ok(parent.join(name))
-}
-
-fn scopes(
-    project: &Spanned<PathBuf>,
-    source: &Source,
-    folder: &Path,
-    confined: bool,
-) -> Result<Scopes> {
-    let given = folder.join(project.get_ref());
-    if confined && !crate::real_path(&given).starts_with(folder.canonicalize()?) {
-        return Err(source.error(project.span(), UNTRUSTED));
-    }
-    Scopes::new(given).map_err(|error| source.error(project.span(), error))
-}
-
-fn mount(
-    mounts: Composite,
-    table: &Spanned<MountTable>,
-    source: &Source,
-    folder: &Path,
-    confined: bool,
-) -> Result<Composite> {
-    let MountTable { path, backend, root, quota, index } = table.get_ref();
-    if let (Backend::State, Some(index)) = (backend, index) {
-        return Err(source.error(index.span(), "a state mount has no `index`"));
-    }
-    let indexing = index.as_ref().map(|index| *index.get_ref()).unwrap_or_default();
-    let mounted = match (backend, root, quota) {
-        (Backend::State, None, quota) => mounts.mount(
-            path.get_ref(),
-            State::with_quota(
-                quota.as_ref().map_or(State::DEFAULT_QUOTA, |quota| *quota.get_ref()),
-            ),
-        ),
-        (Backend::Disk | Backend::Sandbox, Some(root), None) => {
-            let opened: Result<Arc<dyn Filesystem>> = match (backend, folder.join(root.get_ref())) {
-                (Backend::Sandbox, root) => {
-                    Sandbox::new(root).map(|it| Arc::new(it.indexing(indexing)) as _)
-                }
-                (_, root) => Disk::new(root).map(|it| Arc::new(it.indexing(indexing)) as _),
-            };
-            let disk = opened.map_err(|error| source.error(root.span(), error))?;
-            let (own, hosts) =
-                (folder.canonicalize()?, disk.mounts().into_iter().filter_map(|mount| mount.host));
-            if confined && hosts.into_iter().any(|host| !host.starts_with(&own)) {
-                return Err(source.error(root.span(), UNTRUSTED));
-            }
-            mounts.mount(path.get_ref(), disk)
-        }
-        (Backend::State, Some(root), _) => {
-            return Err(
-                source.error(root.span(), "a state mount lives in memory, and has no `root`")
-            );
-        }
-        (_, _, Some(quota)) => {
-            return Err(source.error(quota.span(), "only a state mount has a `quota`"));
-        }
-        (_, None, _) => {
-            return Err(source.error(
-                table.span(),
-                "a disk or sandbox mount needs `root`, its folder relative to this file",
-            ));
-        }
-    };
-    mounted.map_err(|error| source.error(path.span(), error))
 }

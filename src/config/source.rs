@@ -11,12 +11,19 @@ const MOST_BYTES: u64 = 16 << 20;
 pub(super) struct Source {
     pub name: String,
     pub text: String,
+    /// The text with its passwords starred out, byte for byte.
+    pub shown: String,
     newlines: Vec<usize>,
 }
 
 impl Source {
     pub fn new(name: String, text: String) -> Self {
-        Self { name, newlines: text.match_indices('\n').map(|(at, _)| at).collect(), text }
+        let newlines = text.match_indices('\n').map(|(at, _)| at).collect();
+        Self { name, newlines, shown: without_passwords(&text), text }
+    }
+
+    pub fn has_password(&self) -> bool {
+        self.shown != self.text
     }
 
     pub fn read(file: &Path) -> Result<Self> {
@@ -52,10 +59,29 @@ impl Source {
     }
 
     pub fn error(&self, span: Range<usize>, cause: impl Display) -> Error {
+        let cause = without_passwords(&cause.to_string());
         let mut reason = format!("{}, line {}: {cause}", self.name, self.line(&span));
         if !span.is_empty() {
             reason = format!("{reason}\n{}", draw::underlined(self, &span));
         }
         Error::new(ErrorKind::InvalidConfig, reason)
     }
+}
+
+/// It goes by lines and not by keys, because the line of a URL may not even parse.
+fn without_passwords(text: &str) -> String {
+    let hide = |line: &str| {
+        let in_url = line.find("://").and_then(|scheme| {
+            let user = scheme + "://".len();
+            Some(user + line[user..].find(':')? + 1..line.rfind('@')?)
+        });
+        let in_option =
+            line.find("password=").map(|key| key + "password=".len()..line.trim_end().len());
+        let mut line = line.to_string();
+        for secret in [in_url, in_option].into_iter().flatten().filter(|it| !it.is_empty()) {
+            line.replace_range(secret.clone(), &"*".repeat(secret.len()));
+        }
+        line
+    };
+    text.split_inclusive('\n').map(hide).collect()
 }

@@ -4,20 +4,15 @@ use super::{
     Config,
     tables::{Backend, Tables},
 };
-use crate::{Filesystem, Result, State, VPath};
+use crate::{Filesystem, Result, VPath};
 
 impl Config {
-    /// The `state` mount that holds `path`, or lies below it. No other process sees its files.
-    pub fn state_mount_at(&self, path: &VPath) -> Result<Option<VPath>> {
-        let mut mounts = Vec::new();
-        for table in Tables::parse(&self.source)?.mount {
-            let table = table.into_inner();
-            mounts.push((VPath::parse(table.path.get_ref())?, table.backend));
-        }
-        let owner = mounts.iter().filter(|(at, _)| path.starts_with(at)).max_by_key(|(at, _)| at);
-        let mut reached =
-            owner.into_iter().chain(mounts.iter().filter(|it| it.0.starts_with(path)));
-        Ok(reached.find(|(_, backend)| matches!(backend, Backend::State)).map(|it| it.0.clone()))
+    /// The mount that holds `path`, or lies below it, if it keeps its files or changes in memory.
+    /// No other process sees them.
+    pub fn state_mount_at(&self, path: &VPath) -> Option<&VPath> {
+        let mounts = self.mounts.mounts();
+        let owner = mounts.iter().map(|it| &it.path).filter(|at| path.starts_with(at)).max();
+        self.in_memory.iter().find(|&at| Some(at) == owner || at.starts_with(path))
     }
 
     /// Puts another filesystem in the place of each `state` mount, for a framework that keeps
@@ -30,8 +25,7 @@ impl Config {
             let table = table.into_inner();
             if matches!(table.backend, Backend::State) {
                 let path = table.path.get_ref().parse()?;
-                let fs =
-                    replace(&path, table.quota.map_or(State::DEFAULT_QUOTA, |it| *it.get_ref()))?;
+                let fs = replace(&path, table.quota())?;
                 self.mounts = self.mounts.unmount(&path).mount(path.as_str(), fs)?;
             }
         }

@@ -24,6 +24,7 @@ pub(super) struct Tables {
     pub interrupt_on: Gates,
     #[serde(default)]
     pub agent: BTreeMap<String, AgentTable>,
+    pub checkpointer: Option<Spanned<DatabaseKeys>>,
     pub audit: Option<AuditTable>,
     pub deepcode: Option<DeepCodeTable>,
 }
@@ -60,14 +61,27 @@ pub(super) struct MountTable {
     pub root: Option<Spanned<PathBuf>>,
     pub quota: Option<Spanned<u64>>,
     pub index: Option<Spanned<Indexing>>,
+    pub url: Option<Spanned<String>>,
+    pub url_env: Option<Spanned<String>>,
+    pub namespace: Option<Spanned<String>>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [checkpointer] table with a `url`")]
+pub(super) struct DatabaseKeys {
+    pub url: Option<Spanned<String>>,
+    pub url_env: Option<Spanned<String>>,
+    pub namespace: Option<Spanned<String>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Backend {
     Disk,
     Sandbox,
     State,
+    Store,
+    Overlay,
 }
 
 #[derive(Debug, Clone, Deserialize)]

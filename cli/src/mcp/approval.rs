@@ -128,7 +128,7 @@ impl Server {
         let approval = Answer::from([Decision::Approve]);
         let changed =
             self.agent.would_change(&question.thread, &approval).await.unwrap_or_default();
-        if !changed.iter().any(|path| matches!(self.config.state_mount_at(path), Ok(Some(_)))) {
+        if !changed.iter().any(|path| self.config.state_mount_at(path).is_some()) {
             return error;
         }
         let reason = format!(

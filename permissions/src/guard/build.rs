@@ -1,8 +1,11 @@
 //! Building a guard, and refusing one that could not hold.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use leashfs_backends::{Error, ErrorKind, Filesystem, Mount, Result, VPath};
+use leashfs_backends::{Error, ErrorKind, Filesystem, Mount, Result, VPath, links_to, real_path};
 
 use super::{Guard, own_files};
 use crate::{Hook, Mode, Operation, Policy, Rule, Scopes, audit::AuditLog};
@@ -14,6 +17,7 @@ pub struct GuardBuilder {
     pub(super) policies: Vec<Policy>,
     pub(super) scopes: Option<Scopes>,
     pub(super) own_files: Vec<(PathBuf, &'static [Operation])>,
+    databases: Vec<PathBuf>,
     allows_holes: bool,
     takes_commands: bool,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
@@ -28,16 +32,19 @@ impl From<Guard> for GuardBuilder {
 
 impl GuardBuilder {
     pub(super) fn new(inner: Arc<dyn Filesystem>) -> Self {
-        Self {
+        let databases = Vec::from_iter(inner.mounts().into_iter().flat_map(|it| it.database));
+        let builder = Self {
             inner,
             policies: Vec::new(),
             scopes: None,
             own_files: Vec::new(),
+            databases: Vec::new(),
             allows_holes: false,
             takes_commands: true,
             hooks: Vec::new(),
             agent: None,
-        }
+        };
+        databases.into_iter().fold(builder, Self::conceal_database)
     }
 
     /// Adds a policy. Of several, the strictest verdict holds.
@@ -121,6 +128,14 @@ impl GuardBuilder {
         self
     }
 
+    /// [Conceals](Self::conceal) a file of a database, which must not lie in a sandbox's folder.
+    /// Those of the stores below are concealed without this.
+    #[must_use]
+    pub fn conceal_database(mut self, host: PathBuf) -> Self {
+        self.databases.push(host.clone());
+        self.conceal(host)
+    }
+
     /// Takes the policies as they are, even if [`Policy::check`] finds a hole in one.
     #[must_use]
     pub fn allow_holes(mut self) -> Self {
@@ -141,6 +156,7 @@ impl GuardBuilder {
             .iter()
             .flat_map(Policy::rules)
             .try_for_each(|rule| ensure_out_of_shells_reach(rule, &mounts))?;
+        self.databases.iter().try_for_each(|file| ensure_out_of_sandboxes(file, &mounts))?;
         let mut own_rules = Vec::new();
         for (host, operations) in &self.own_files {
             own_rules.extend(own_files::rules_for(host, operations, &mounts)?);
@@ -157,6 +173,20 @@ impl GuardBuilder {
             parts: Arc::new(self),
         })
     }
+}
+
+/// A database makes and removes files as it goes, so no mask could keep a command from them.
+fn ensure_out_of_sandboxes(file: &Path, mounts: &[Mount]) -> Result<()> {
+    let mut sandboxes = mounts.iter().filter(|it| it.is_shell()).filter_map(|it| it.host.as_ref());
+    let places = || links_to(file).into_iter().chain([real_path(file)]);
+    if sandboxes.any(|folder| places().any(|place| place.starts_with(folder))) {
+        let reason = format!(
+            "the database {} lies in the folder of the sandbox, whose commands could reach it; keep it elsewhere",
+            file.display()
+        );
+        return Err(Error::new(ErrorKind::InvalidConfig, reason));
+    }
+    Ok(())
 }
 
 /// Commands go to the default mount, and no path rule binds them there.

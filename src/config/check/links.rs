@@ -2,7 +2,7 @@
 
 use super::{mounts, survey::is_specific};
 use crate::{
-    Call, Diagnostic, ErrorKind, Example, Filesystem, Kind, Label, Operation, Policy, VPath, fold,
+    Call, Diagnostic, ErrorKind, Example, Filesystem, Kind, Label, Operation, Policy, VPath,
     pattern::Pattern,
 };
 
@@ -71,7 +71,7 @@ fn warning(fact: String, label: Label, open: Example) -> Diagnostic {
 fn guard_of(policy: &Policy, name: &VPath, open: &Example) -> Option<Label> {
     let verdict = policy.verdict(open.operation, name, open.is_directory);
     let rule = verdict.rule.filter(|_| verdict.mode > open.mode)?;
-    let folded = name.names().fold(VPath::root(), |path, name| path.child(&fold(name)));
+    let folded = name.folded();
     let names_it = |it: &Pattern| {
         is_specific(it)
             && (it.matches(name, open.is_directory)

@@ -80,14 +80,13 @@ impl AgentBuilder {
         self
     }
 
-    /// Sets where paused batches wait. A mount that holds its folder won't show it.
+    /// Sets where paused batches wait. A mount that holds its folder or its database won't show it.
     pub fn checkpointer(mut self, checkpointer: Checkpointer) -> Self {
-        self.guard = checkpointer
-            .fs
-            .mounts()
-            .into_iter()
-            .filter_map(|mount| mount.host)
-            .fold(self.guard, GuardBuilder::conceal);
+        for mount in checkpointer.fs.mounts() {
+            self.guard = mount.host.into_iter().fold(self.guard, GuardBuilder::conceal);
+            self.guard =
+                mount.database.into_iter().fold(self.guard, GuardBuilder::conceal_database);
+        }
         self.settings.checkpointer = Some(checkpointer);
         self
     }

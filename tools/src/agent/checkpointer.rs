@@ -3,8 +3,8 @@
 use std::{path::Path, sync::Arc};
 
 use leashfs_backends::{
-    Call, Disk, Error, ErrorKind, Filesystem, Operations, Result, State, Timestamp, VPath, Version,
-    Wait,
+    Call, Disk, Error, ErrorKind, Filesystem, Operations, Result, State, Store, Timestamp, VPath,
+    Version, Wait,
     ops::{Expect, WriteFile},
     printable,
 };
@@ -60,6 +60,11 @@ impl Checkpointer {
     /// Keeps them in a host folder, which it creates, where only this user can read them.
     pub fn in_folder(folder: impl AsRef<Path>) -> Result<Self> {
         Disk::private(folder).map(Self::on)
+    }
+
+    /// Keeps them in a store's namespace, apart from its files, so that any worker can resume them.
+    pub fn in_store(store: &Store) -> Self {
+        Self::on(store.apart("checkpoints"))
     }
 
     /// Keeps them on a backend of their own. Don't mount it for an agent.
