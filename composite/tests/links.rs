@@ -21,7 +21,8 @@ fn confinement_a_link_is_not_followed_into_or_from_under_another_mount() {
     let fs = Composite::new().mount("/w", Disk::new(host.path()).unwrap()).unwrap();
     let fs = fs.mount("/w/inner/m", State::new()).unwrap();
     let open = |text| block_on(fs.open(&Call::new(), &path(text))).err().unwrap();
-    assert_eq!(open("/w/stays/f"), Error::met_link(path("/w/stays"), Some(path("/w/d/f"))));
+    let met = Error::met_link(path("/w/stays"), Some(path("/w/d/f")));
+    assert_eq!(open("/w/stays/f"), met.pointing_to("d".into()));
     assert_eq!(open("/w/crosses/f").link().unwrap().rewritten, None);
     assert_eq!(open("/w/inner/f"), Error::not_found(&path("/w/inner")));
 }

@@ -313,7 +313,7 @@ fn a_change_to_the_servers_memory_is_not_approved_from_another_process() {
     expect(&client.answer(&asked, json!({"action": "cancel"})), true, "can only reject");
     let [thread] = pending(&project).try_into().unwrap();
     let resume = |answer: &str| project.run(&["--thread", &thread, "resume", answer]);
-    resume(APPROVE).expect(1, "/ask/mem is a `state` mount").expect(1, "still pending");
+    resume(APPROVE).expect(1, "/ask/mem is kept in `state`").expect(1, "still pending");
     let copy = json!({"name": "copy", "args": {"source": "/ask", "destination": "/backup"}});
     let edit = json!({"decisions": [{"type": "edit", "edited_action": copy}]});
     resume(&edit.to_string()).expect(1, "`state` mount");
