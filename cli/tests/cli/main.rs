@@ -6,7 +6,9 @@ mod check;
 mod commands;
 mod configuration;
 mod mcp;
+mod overlays;
 mod scopes;
+mod stores;
 mod terminal;
 
 use std::{

@@ -22,6 +22,7 @@ struct Recorder<'a> {
 impl Overlay {
     pub(super) async fn record(&self, call: &Call, path: &VPath, change: Change) -> Result<()> {
         let mut recorder = Recorder { overlay: self, call, turn: self.turn(call).await? };
+        let before = recorder.turn.layer.clone();
         match change {
             Change::Put(put) => recorder.put(path, &put).await?,
             Change::Create(create) => recorder.create(path, &create).await?,
@@ -32,6 +33,7 @@ impl Overlay {
                 recorder.remove(path, &entries).await?;
             }
         }
+        recorder.drop_what_was_taken_back(&before).await?;
         recorder.turn.save(call).await
     }
 
@@ -75,13 +77,7 @@ impl Recorder<'_> {
         }
         let bytes = put.content(old.as_deref())?;
         let now = self.file(bytes, occupant.and_then(|found| found.mode));
-        self.turn.layer.set(path, base, now.clone());
-        // An edit that was taken back is no change.
-        if self.turn.layer.get(path).is_some_and(|entry| !entry.is_a_change())
-            && self.overlay.look(self.call, path).await?.is_like(&now)
-        {
-            self.turn.layer.0.remove(path);
-        }
+        self.turn.layer.set(path, base, now);
         Ok(())
     }
 
@@ -129,6 +125,20 @@ impl Recorder<'_> {
                 replaced.take().unwrap_or(Node::Absent),
                 now,
             );
+        }
+        Ok(())
+    }
+
+    /// A file that is again what it was, and still is below, must not hide later changes there.
+    async fn drop_what_was_taken_back(&mut self, before: &Layer) -> Result<()> {
+        let layer = &mut self.turn.layer;
+        for path in layer.changed_since(before) {
+            if let Some(entry) = layer.get(&path).filter(|it| !it.is_a_change())
+                && entry.now.kind() == Some(Kind::File)
+                && self.overlay.look(self.call, &path).await?.is_like(&entry.now)
+            {
+                layer.0.remove(&path);
+            }
         }
         Ok(())
     }

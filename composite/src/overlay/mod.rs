@@ -11,7 +11,7 @@ mod patch;
 mod snapshots;
 mod walk;
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 use leashfs_backends::{
@@ -105,6 +105,12 @@ impl Overlay {
             Some(_) => Err(Error::not_found(path)),
             None => self.below.open(call, path).await.map_err(|error| layer.screen(path, error)),
         }
+    }
+}
+
+impl fmt::Debug for Overlay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Overlay").field("branch", &self.ledger.branch).finish_non_exhaustive()
     }
 }
 

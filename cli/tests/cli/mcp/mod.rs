@@ -2,6 +2,7 @@
 
 mod approvals;
 mod messages;
+mod stores;
 mod tools;
 
 use std::{

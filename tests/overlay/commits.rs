@@ -1,0 +1,129 @@
+use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt};
+
+use leashfs::{ErrorKind::*, Guard, Operations, Overlay, Policy, Rule, Store};
+
+use crate::{change_everything, listed, project, support::*, tree};
+
+#[test]
+fn the_folder_is_untouched_until_a_commit_makes_it_what_the_agent_saw() {
+    let host = project();
+    let (disk, overlay) = (host.disk("real"), Overlay::new(host.disk("real")));
+    let before = tree(&disk);
+    change_everything(&overlay);
+    let (seen, changes) = (tree(&overlay), overlay.changes().done());
+    assert_eq!(tree(&disk), before);
+
+    assert_eq!(overlay.commit().done(), changes);
+    assert_eq!((tree(&disk), tree(&overlay)), (seen.clone(), seen));
+    assert_eq!((host.mode("real/edited"), host.mode("real/bin/run.sh")), (0o600, 0o755));
+    assert_eq!((overlay.changes().done(), overlay.diff().done()), (vec![], vec![]));
+}
+
+#[test]
+fn all_or_nothing_a_change_below_refuses_the_whole_commit() {
+    type Interfere = fn(&Host);
+    let meanwhile: [(&str, Interfere); 9] = [
+        ("/edited", |host| host.write("real/edited", "EDITED\n")),
+        ("/edited", |host| fs::remove_file(host.at("real/edited")).unwrap()),
+        ("/gone", |host| host.write("real/gone", "wanted after all")),
+        ("/new", |host| host.write("real/new", "a file")),
+        ("/new/dir/file", |host| host.write("real/new/dir/file", "theirs")),
+        ("/old/deep/added", |host| host.write("real/old/deep/added", "")),
+        ("/run.sh", |host| host.write("real/run.sh", "changed")),
+        ("/bin", |host| host.link("real/bin", "..")),
+        ("/old/link", |host| {
+            fs::remove_file(host.at("real/old/link")).unwrap();
+            host.link("real/old/link", "deep");
+        }),
+    ];
+    for (named, interfere) in meanwhile {
+        let host = project();
+        let (disk, overlay) = (host.disk("real"), Overlay::new(host.disk("real")));
+        change_everything(&overlay);
+        interfere(&host);
+        let (before, changes) = (tree(&disk), overlay.changes().done());
+        assert_eq!(overlay.commit().fails(Changed).path(), Some(&path(named)));
+        assert_eq!((tree(&disk), overlay.changes().done()), (before, changes));
+    }
+}
+
+#[test]
+fn the_same_change_below_or_one_elsewhere_is_no_conflict() {
+    let host = project();
+    let overlay = Overlay::new(host.disk("real"));
+    change_everything(&overlay);
+    host.write("real/edited", "better\n");
+    host.write("real/gone", "gone\n");
+    host.write("real/kept", "theirs");
+    host.write("real/new/theirs", "");
+    fs::remove_file(host.at("real/old/a")).unwrap();
+    let seen = tree(&overlay);
+    overlay.commit().done();
+    assert_eq!(tree(&host.disk("real")), seen);
+    assert_eq!((host.read("real/kept"), host.names("real/new").len()), ("theirs".into(), 2));
+}
+
+#[test]
+fn a_conflict_can_be_discarded_or_left_out() {
+    let host = project();
+    let overlay = Overlay::new(host.disk("real"));
+    change_everything(&overlay);
+    host.write("real/edited", "theirs\n");
+    assert_says(String::from_utf8(overlay.diff().done()).unwrap(), "-edited\n+better\n");
+
+    let committed = overlay.only([path("/new/dir/file"), path("/old/a")]).commit().done();
+    assert_eq!(listed(committed), ["/new", "/new/dir", "/new/dir/file", "/old/a"]);
+    assert_eq!(host.names("real/old"), ["deep", "link"]);
+    overlay.only([path("/kept")]).commit().fails(NotFound);
+    overlay.only([path("/to-file/c")]).discard().fails(NotADirectory);
+    assert_eq!(overlay.only([]).discard().done(), []);
+
+    assert_eq!(listed(overlay.only([path("/edited")]).discard().done()), ["/edited"]);
+    overlay.commit().done();
+    assert_eq!(host.read("real/edited"), "theirs\n");
+    assert!(!host.at("real/old").exists());
+}
+
+#[test]
+fn what_is_taken_back_is_no_change() {
+    let host = project();
+    let overlay = Overlay::new(host.disk("real"));
+    overlay.edit("/old/a", "old", "new").done();
+    overlay.edit("/old/a", "new", "old").done();
+    overlay.write("/tmp/scratch", "").done();
+    overlay.delete("/tmp").done();
+    overlay.rename("/to-file", "/away").done();
+    overlay.rename("/away", "/to-file").done();
+    host.write("real/old/a", "theirs");
+    host.write("real/to-file/c", "theirs");
+    for file in ["/old/a", "/to-file/c"] {
+        assert_eq!(overlay.read_bytes(file).done(), b"theirs");
+    }
+    assert_eq!(overlay.commit().done(), []);
+}
+
+#[test]
+fn what_an_overlay_cannot_record_is_refused() {
+    let host = project();
+    fs::write(host.at("real/to-file").join(OsStr::from_bytes(b"caf\xe9")), "").unwrap();
+    let overlay = Overlay::new(host.disk("real"));
+    assert_says(overlay.rename("/old", "/moved").fails(SpecialFile), "can't move");
+    assert_says(overlay.delete("/to-file").fails(InvalidPath), "not UTF-8");
+    assert_eq!(overlay.changes().done(), []);
+}
+
+#[test]
+fn the_view_a_guard_hides_the_changes_and_their_database() {
+    let host = Host::with(&["open"]);
+    let store = Store::open_in("sqlite:changes.db", &host.at("")).unwrap();
+    let overlay = Overlay::in_store(host.disk(""), &store);
+    plant(&overlay, &["/.env", "/added"]);
+    let rules = Policy::new([Rule::deny(RW, ["/.env"]).unwrap()]);
+    let fs = Guard::new(overlay, rules).unwrap();
+    assert_eq!(paths(&fs.ls("/").done()), ["/added", "/open"]);
+    assert_eq!(paths(&fs.grep("hit", "/").done()), ["/added", "/open"]);
+    for own in ["/changes.db", "/changes.db-wal", "/changes.db-journal", "/changes.db-locks/x"] {
+        fs.write(own, "").fails(Denied);
+    }
+    assert_eq!(store.ls("/").done().items, []);
+}
