@@ -7,15 +7,17 @@ use std::{
     os::unix::fs::{MetadataExt, fchown},
 };
 
-use rustix::fs::{Access, AtFlags, Mode};
+use async_lock::Semaphore;
+use rustix::fs::{Access, AtFlags, Mode, StatVfs};
 
 use super::{
     create,
     folder::Folder,
+    index,
     locate::Place,
     lock::{self, SCRATCH},
 };
-use crate::{Error, ErrorKind, File, Put, Result};
+use crate::{Error, ErrorKind, File, Put, Result, limits};
 
 pub(super) fn put(place: &Place<'_>, put: &Put, mode_mask: u32) -> Result<()> {
     if place.occupant()?.is_none() {
@@ -38,7 +40,23 @@ pub(super) fn put(place: &Place<'_>, put: &Put, mode_mask: u32) -> Result<()> {
         _ = lock::discard_scratch(folder);
         return Err(error);
     }
-    Ok(folder.sync()?)
+    folder.sync()?;
+    release(old, folder);
+    Ok(())
+}
+
+/// Closing a replaced file frees its blocks, which can take as long as both syncs. Nobody need wait
+/// for that, unless the next write may need the room, or on NFS and FUSE, where the file goes by
+/// a hidden name until it is closed.
+fn release(old: fs::File, folder: &Folder) {
+    static CLOSING: Semaphore = Semaphore::new(4);
+    let has_room = |it: StatVfs| it.f_bavail.saturating_mul(it.f_frsize) > 2 * limits::FILE_BYTES;
+    if index::is_local(folder)
+        && rustix::fs::fstatvfs(folder).is_ok_and(has_room)
+        && let Some(permit) = CLOSING.try_acquire()
+    {
+        blocking::unblock(move || drop((old, permit))).detach();
+    }
 }
 
 /// A rename would go through even where the file is read-only.
@@ -90,5 +108,34 @@ fn copy_attributes(old: &fs::File, new: &fs::File) {
         if rustix::fs::fgetxattr(old, name, rustix::buffer::spare_capacity(&mut value)).is_ok() {
             _ = rustix::fs::fsetxattr(new, name, &value, rustix::fs::XattrFlags::empty());
         }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::{fs, thread, time::Duration};
+
+    use futures_lite::future::block_on;
+
+    use crate::{Disk, Operations};
+
+    #[test]
+    fn replaced_files_are_closed() {
+        let host = tempfile::tempdir().unwrap();
+        let disk = Disk::new(host.path()).unwrap();
+        let held = || {
+            let handles = fs::read_dir("/proc/self/fd").unwrap().flatten();
+            let targets = handles.flat_map(|handle| fs::read_link(handle.path()));
+            targets.filter(|target| target.parent() == Some(disk.host())).count()
+        };
+        for _ in 0..50 {
+            block_on(disk.write("/a", "text")).unwrap();
+            assert!(held() <= 4);
+        }
+        let is_freed = |_| {
+            thread::sleep(Duration::from_millis(10));
+            held() == 0
+        };
+        assert!((0..3000).any(is_freed));
     }
 }

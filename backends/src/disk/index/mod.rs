@@ -24,7 +24,7 @@ use std::{
 use self::{
     filters::Filters,
     node::{Known, Node},
-    stamp::Identity,
+    stamp::{Identity, Medium},
     watch::{Era, Watcher},
 };
 use super::{IndexStatus, Indexing, Root, folder::Folder, walk};
@@ -125,6 +125,11 @@ impl Index {
         nodes.retain(|_, node| node.strong_count() > 0);
         nodes.values().filter_map(Weak::upgrade).collect()
     }
+}
+
+/// Whether the folder is known to be on a filesystem of this kernel's own.
+pub(super) fn is_local(folder: &Folder) -> bool {
+    matches!(stamp::medium_of(folder), Ok(Some(Medium::Local)))
 }
 
 /// No code from outside runs under the index's locks.

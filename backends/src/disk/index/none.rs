@@ -5,6 +5,10 @@ use std::sync::Arc;
 use super::{IndexStatus, Indexing, Root, folder::Folder};
 use crate::{Call, Result, VPath, Visitor};
 
+pub(super) fn is_local(_: &Folder) -> bool {
+    false
+}
+
 #[derive(Debug)]
 pub(super) enum Index {}
 
