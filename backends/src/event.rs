@@ -38,16 +38,21 @@ impl Event {
     }
 
     /// Runs `work` unless `fs` refuses it, and tells `fs` how it ended.
-    pub async fn around<T>(
+    pub fn around<T>(
         &self,
         fs: &dyn Filesystem,
         work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        let ended = match fs.notify(self, Moment::Before).await {
-            Ok(()) => work.await,
-            Err(refusal) => Err(refusal),
-        };
-        let told = fs.notify(self, ended.as_ref().err().map_or(Moment::Done, Moment::Failed)).await;
-        ended.and_then(|done| told.map(|()| done))
+    ) -> impl Future<Output = Result<T>> {
+        // An `async fn` would hold `work` twice, and each caller above would copy both.
+        let work = Box::pin(work);
+        async move {
+            let ended = match fs.notify(self, Moment::Before).await {
+                Ok(()) => work.await,
+                Err(refusal) => Err(refusal),
+            };
+            let told =
+                fs.notify(self, ended.as_ref().err().map_or(Moment::Done, Moment::Failed)).await;
+            ended.and_then(|done| told.map(|()| done))
+        }
     }
 }

@@ -81,7 +81,7 @@ impl Model {
         match action {
             Action::Ls(ls) => self.ls(ls),
             Action::Read(read) => {
-                let lines = self.read(&read.path)?.lines().map(String::from).collect();
+                let lines = self.read(&read.path)?.lines().collect();
                 Ok(Reply::Read(Content::Text(Excerpt { lines, ..Excerpt::default() })))
             }
             Action::Glob(glob) => self.glob(glob),

@@ -1,6 +1,6 @@
 //! What a tool returns: a typed outcome, and its text for the model.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use leashfs_backends::{
     Executed, Kind, Metadata, VPath,
@@ -8,6 +8,7 @@ use leashfs_backends::{
         Content, Copied, Deleted, Edited, Entry, Excerpt, FileMatches, Line, Made, Moved, Position,
         Results, Written,
     },
+    printable,
 };
 use serde::Serialize;
 
@@ -96,7 +97,7 @@ impl Outcome {
             })),
             Self::Read(Content::Text(text)) => Box::new(
                 (text.start.offset + 1..)
-                    .zip(&text.lines)
+                    .zip(text.lines.iter())
                     .map(|(number, line)| Row::Line(number, line)),
             ),
             Self::Edited(Edited { diff: Some(diff), .. }) => Box::new(diff.lines().map(Row::Text)),
@@ -241,8 +242,10 @@ pub(crate) fn clip(text: String, bytes: usize) -> String {
     )
 }
 
-impl fmt::Display for Row<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Row<'_> {
+    /// Entries and lines come by the hundred, so they go without `write!` where they can.
+    fn write(&self, f: &mut impl Write) -> fmt::Result {
+        let mut digits = itoa::Buffer::new();
         match self {
             Self::Entry(Entry {
                 path,
@@ -256,8 +259,13 @@ impl fmt::Display for Row<'_> {
                     Kind::Link => "\tlink",
                     Kind::Special => "\tpipe, socket or device",
                 };
-                write!(f, "{path}{mark}")?;
-                size.iter().try_for_each(|size| write!(f, "\t{size} B"))?;
+                f.write_str(&printable(path.as_str()))?;
+                f.write_str(mark)?;
+                if let Some(size) = size {
+                    f.write_char('\t')?;
+                    f.write_str(digits.format(*size))?;
+                    f.write_str(" B")?;
+                }
                 modified.iter().try_for_each(|time| write!(f, "\t{time:.0}"))
             }
             Self::Path(path) => write!(f, "{path}"),
@@ -269,24 +277,31 @@ impl fmt::Display for Row<'_> {
             Self::Match(path, Line { number, text, is_match: false }) => {
                 write!(f, "{path}-{number}-{text}")
             }
-            // As `{number:>6}`, which pads a space at a time.
             Self::Line(number, text) => {
-                let mut buffer = itoa::Buffer::new();
-                let digits = buffer.format(*number);
-                let padding = "      ".get(digits.len()..).unwrap_or_default();
-                [padding, digits, "\t", text].iter().try_for_each(|part| f.write_str(part))
+                let number = digits.format(*number);
+                f.write_str("      ".get(number.len()..).unwrap_or_default())?;
+                f.write_str(number)?;
+                f.write_char('\t')?;
+                f.write_str(text)
             }
         }
     }
 }
 
-impl fmt::Display for Reply {
+impl fmt::Display for Row<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use fmt::Write;
+        self.write(f)
+    }
+}
+
+impl Reply {
+    /// As `to_string`, with one copy less.
+    pub(crate) fn text(&self) -> String {
         let (mut text, mut notices) = (String::new(), self.outcome.notices());
         for row in self.outcome.rows() {
             let before = text.len();
-            writeln!(text, "{row}")?;
+            _ = row.write(&mut text);
+            text.push('\n');
             if text.len() > self.budget - NOTICE_BYTES {
                 text.truncate(before);
                 notices.retain(|notice| notice != MORE);
@@ -297,10 +312,16 @@ impl fmt::Display for Reply {
                 break;
             }
         }
-        if text.is_empty() {
-            return f.write_str(&clip(notices.join("\n"), self.budget));
+        if text.pop().is_none() {
+            return clip(notices.join("\n"), self.budget);
         }
-        f.write_str(&text[..text.len() - 1])?;
-        notices.iter().try_for_each(|notice| write!(f, "\n[{notice}]"))
+        text.extend(notices.iter().flat_map(|notice| ["\n[", notice, "]"]));
+        text
+    }
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text())
     }
 }

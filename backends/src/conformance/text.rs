@@ -104,7 +104,7 @@ pub async fn a_huge_line_is_read_in_parts_and_clipped_by_grep(fs: Fs) -> Checked
     let mut read = ReadFile::new(FILE.parse()?);
     for _ in 0..3 {
         let excerpt = text(read.run(&fs, &Call::new()).await?)?;
-        let (part, start) = (excerpt.lines.concat(), read.start.column as usize);
+        let (part, start) = (String::from_iter(excerpt.lines.iter()), read.start.column as usize);
         same("whether a part fits", (1..=read.max_bytes).contains(&part.len()), true)?;
         same("a part", Some(part.as_str()), line.get(start..start + part.len()))?;
         read.start = Position { offset: 0, column: (start + part.len()) as u64 };

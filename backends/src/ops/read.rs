@@ -4,7 +4,10 @@ use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Serialize;
 
-use super::text::{self, Checked, Encoding};
+use super::{
+    Lines,
+    text::{self, Checked, Encoding},
+};
 use crate::{Call, Error, ErrorKind, Event, File, Filesystem, Result, VPath, Wait};
 
 /// What a line costs against the budget besides its text, so that a reply has room to number it.
@@ -55,7 +58,7 @@ pub struct Excerpt {
     /// Where the lines start.
     pub start: Position,
     /// The lines, without their ends. If `next` has a column, the last one is cut short.
-    pub lines: Vec<String>,
+    pub lines: Lines,
     /// Where to go on, or `None` at the end of the file.
     pub next: Option<Position>,
     /// Some bytes did not decode, and show as U+FFFD.
@@ -146,11 +149,10 @@ impl ReadFile {
                 }
                 excerpt.next = Some(Position { column: at.column + shown.len() as u64, ..at });
             }
-            let valid = str::from_utf8(shown);
-            let text = valid.map_or_else(|_| String::from_utf8_lossy(shown), Into::into);
-            excerpt.undecodable |= valid.is_err() || (transcoded && text.contains('\u{fffd}'));
+            let (text, is_malformed) = UTF_8.decode_without_bom_handling(shown);
+            excerpt.undecodable |= is_malformed || (transcoded && text.contains('\u{fffd}'));
             room -= text.len();
-            excerpt.lines.push(text.into_owned());
+            excerpt.lines.push(&text);
             if excerpt.next.is_some() {
                 break;
             }
@@ -254,12 +256,13 @@ impl ReadBytes {
     async fn perform(&self, fs: &dyn Filesystem, call: &Call) -> Result<Vec<u8>> {
         let (mut file, start, length) =
             (super::open(fs, call, &self.path).await?, self.start, self.length);
+        let wait = Wait::for_reading(file.size.min(length));
         let read = move || {
             // A disk refuses to seek far past the end.
             let start = file.source.seek(SeekFrom::Start(start.min(file.size)))?;
             let size = file.size.saturating_sub(start).min(length);
             File { size, source: Box::new(file.source.take(length)) }.into_bytes()
         };
-        blocking::unblock(read).await.map_err(|error| error.at(&self.path))
+        wait.unblock(read).await.map_err(|error| error.at(&self.path))
     }
 }

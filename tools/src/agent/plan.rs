@@ -176,7 +176,7 @@ impl Plan {
 impl Step {
     pub fn finish(&mut self, replied: Result<Reply>) {
         let (content, outcome, error) = match replied {
-            Ok(reply) => (reply.to_string(), Some(reply.outcome), None),
+            Ok(reply) => (reply.text(), Some(reply.outcome), None),
             Err(error) => (format!("Error: {error}"), None, Some(error)),
         };
         self.stage = Stage::Done(Box::new(ToolResult {
