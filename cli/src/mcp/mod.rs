@@ -2,6 +2,7 @@
 
 mod approval;
 mod form;
+mod input;
 mod queue;
 mod server;
 mod transport;
@@ -32,7 +33,7 @@ pub fn serve(config: &Config, arguments: &Arguments, seconds_to_answer: u32) -> 
         }
         Ok(Status::Done)
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     Wait::Brief.allowed(|| runtime.block_on(serving))
 }
 

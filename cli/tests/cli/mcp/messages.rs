@@ -1,3 +1,11 @@
+use std::{
+    fs::File,
+    io::{self, Read},
+    net::Shutdown,
+    os::{fd::OwnedFd, unix::net::UnixStream},
+    process::Stdio,
+};
+
 use super::*;
 
 #[test]
@@ -74,4 +82,55 @@ fn the_end_of_input_lets_calls_finish_and_ends_the_server() {
     client.input = None;
     expect(&client.result(id), false, "Wrote 1 byte");
     assert!(client.server.wait().unwrap().success());
+}
+
+#[test]
+fn half_a_message_holds_up_no_answer() {
+    let project = Project::with(&[]);
+    let mut client = Client::of(&project);
+    let make = request(7, call("mkdir", json!({"path": "/a"})));
+    let list = request(8, call("ls", json!({})));
+    let (start, end) = list.split_at(20);
+    client.input.as_mut().unwrap().write_all((make + start).as_bytes()).unwrap();
+    expect(&client.result(7), false, "Created");
+    client.send(end);
+    expect(&client.result(8), false, "/a/");
+}
+
+#[test]
+fn a_client_may_send_all_before_it_reads_on_pipes_a_socket_or_from_a_file() {
+    let project = Project::with(&[("a", &"some text\n".repeat(300))]);
+    let hello = json!({"protocolVersion": OLD, "clientInfo": {"name": "test", "version": "1"}, "capabilities": {}});
+    let hello = json!({"jsonrpc": "2.0", "id": "hello", "method": "initialize", "params": hello});
+    // More than any buffer holds, in both directions.
+    let read = |id| " ".repeat(3000) + &request(id, call("read_file", json!({"file_path": "/a"})));
+    let requests = format!("{hello}\n{}", String::from_iter((0..500).map(read)));
+    project.put("requests", &requests);
+    let serve = |input: Stdio, output: Stdio| {
+        project.command(&["mcp"]).stdin(input).stdout(output).spawn().unwrap()
+    };
+    let check = |mut server: Child, output: &mut dyn Read| {
+        assert_eq!(io::read_to_string(output).unwrap().matches("Lines 1-300 of 300").count(), 500);
+        assert!(server.wait().unwrap().success());
+    };
+
+    let mut server = serve(Stdio::piped(), Stdio::piped());
+    server.stdin.take().unwrap().write_all(requests.as_bytes()).unwrap();
+    let mut output = server.stdout.take().unwrap();
+    check(server, &mut output);
+
+    let (mut ours, theirs) = UnixStream::pair().unwrap();
+    let theirs = OwnedFd::from(theirs);
+    let server = serve(theirs.try_clone().unwrap().into(), theirs.into());
+    ours.write_all(requests.as_bytes()).unwrap();
+    ours.shutdown(Shutdown::Write).unwrap();
+    check(server, &mut ours);
+
+    let mut server = serve(File::open(project.path("requests")).unwrap().into(), Stdio::piped());
+    let mut output = server.stdout.take().unwrap();
+    check(server, &mut output);
+}
+
+fn request(id: u64, call: Value) -> String {
+    format!("{}\n", json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": call}))
 }
