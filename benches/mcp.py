@@ -1,13 +1,14 @@
 """Times `leashfs mcp` beside the reference filesystem server, and checks that they agree."""
 
 import itertools
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,11 +27,13 @@ Facts = Callable[[str], list[str]]
 @dataclass
 class Job:
     name: str
-    ours: Call
+    ours: Callable[[Client], str]
     peer: Call
     # What a reply says, in a form that the two servers share.
     our_facts: Facts
     peer_facts: Facts
+    # The job and the path for mcp_floor.rs.
+    floor: tuple[str, str] | None = None
 
 
 def rows(reply: str) -> list[str]:
@@ -38,30 +41,32 @@ def rows(reply: str) -> list[str]:
     return [row for row in reply.split("\n") if not row.startswith("[")]
 
 
-def reads(ours: Client, peer: Client, tree: Path) -> list[Job]:
+def reads(peer: Client, tree: Path) -> list[Job]:
     def ls(path: str, tool: str) -> Job:
         return Job(
             f"ls `{path}`, against `{tool}`",
-            lambda: ours.call("ls", path=f"/workspace/{path}"),
+            lambda ours: ours.call("ls", path=f"/workspace/{path}"),
             lambda: peer.call(tool, path=f"{tree}/workspace/{path}"),
             lambda reply: sorted(Path(row.split("\t")[0]).name for row in rows(reply)),
             lambda reply: sorted(row.split()[1] for row in reply.split("\n") if row.startswith("[")),
+            ("ls", f"{tree}/workspace/{path}"),
         )
 
     def read(path: str, lines: int | None) -> Job:
         limit, head = ({"limit": lines}, {"head": lines}) if lines else ({}, {})
         return Job(
             f"read {f'{lines} lines' if lines else 'all'} of `{path}`",
-            lambda: ours.call("read_file", file_path=f"/workspace/{path}", **limit),
+            lambda ours: ours.call("read_file", file_path=f"/workspace/{path}", **limit),
             lambda: peer.call("read_text_file", path=f"{tree}/workspace/{path}", **head),
             lambda reply: "\n".join(row.split("\t", 1)[1] for row in rows(reply)).rstrip().split("\n"),
             lambda reply: reply.rstrip().split("\n"),
+            ("read", f"{tree}/workspace/{path}"),
         )
 
     def glob(path: str, pattern: str) -> Job:
         return Job(
             f"glob `{pattern}` in `{path}`",
-            lambda: ours.call("glob", pattern=pattern, path=path),
+            lambda ours: ours.call("glob", pattern=pattern, path=path),
             lambda: peer.call("search_files", pattern=pattern, path=f"{tree}{path}"),
             lambda reply: sorted(rows(reply)),
             lambda reply: sorted(row.removeprefix(str(tree)) for row in reply.split("\n") if "/secrets/" not in row),
@@ -80,12 +85,13 @@ def reads(ours: Client, peer: Client, tree: Path) -> list[Job]:
     ]
 
 
-def changes(ours: Client, peer: Client, tree: Path, folder: Path) -> list[Job]:
-    our_file, peer_file = folder / "ours.txt", folder / "peer.txt"
+def changes(peer: Client, tree: Path, folder: Path) -> list[Job]:
+    our_file, peer_file, bare_file = folder / "ours.txt", folder / "peer.txt", folder / "bare.txt"
+    bare_file.write_text(PAGE)
     inside = f"/{our_file.relative_to(tree)}"
     our_swaps, peer_swaps = (itertools.cycle([("0042\n", "four\n"), ("four\n", "0042\n")]) for _ in range(2))
 
-    def our_edit() -> str:
+    def our_edit(ours: Client) -> str:
         old, new = next(our_swaps)
         return ours.call("edit_file", file_path=inside, old_string=old, new_string=new)
 
@@ -99,10 +105,11 @@ def changes(ours: Client, peer: Client, tree: Path, folder: Path) -> list[Job]:
     return [
         Job(
             "write 4 KB over a file",
-            lambda: ours.call("write_file", file_path=inside, content=PAGE),
+            lambda ours: ours.call("write_file", file_path=inside, content=PAGE),
             lambda: peer.call("write_file", path=str(peer_file), content=PAGE),
             lines_of(our_file),
             lines_of(peer_file),
+            ("write", str(bare_file)),
         ),
         Job("edit a line of it", our_edit, peer_edit, lines_of(our_file), lines_of(peer_file)),
     ]
@@ -121,17 +128,14 @@ def medians(calls: list[Call]) -> list[float]:
     return [statistics.median(taken) for taken in times]
 
 
-def replace_durably(file: Path) -> str:
-    """The least that an atomic, synced write takes."""
-    new, folder = file.with_suffix(".new"), os.open(file.parent, os.O_RDONLY)
-    descriptor = os.open(new, os.O_WRONLY | os.O_CREAT)
-    os.write(descriptor, PAGE.encode())
-    os.fsync(descriptor)
-    os.rename(new, file)
-    os.fsync(folder)
-    os.close(descriptor)
-    os.close(folder)
-    return ""
+def time_job(job: Job, ours: Client, floor: Path) -> list[float]:
+    """Milliseconds for the peer, for leashfs, and for the floor if the job has one."""
+    calls: list[Call] = [job.peer, lambda: job.ours(ours)]
+    if not job.floor:
+        return medians(calls)
+    result = json.dumps({"content": [{"type": "text", "text": job.ours(ours)}]})
+    with Client([str(floor), *job.floor, result]) as bare:
+        return medians([*calls, lambda: job.ours(bare)])
 
 
 def flood(client: Client, tool: str, argument: str, base: str, files: list[Path]) -> float:
@@ -153,33 +157,33 @@ def start_and_idle(command: list[str]) -> tuple[float, float]:
     return statistics.median(ms for ms, _ in figures), statistics.median(mb for _, mb in figures)
 
 
-def show(name: str, results: object, peer: float, ours: float, *, unit: str = "ms") -> None:
-    figures = [f"{figure:,.{2 if figure < 10 else 0}f} {unit}" for figure in (peer, ours)]
-    print(f"| {name} | {results} | {figures[0]} | {figures[1]} | {peer / ours:.1f}x |", flush=True)
+def show(name: str, results: object, times: Sequence[float], unit: str = "ms") -> None:
+    peer, ours, *floor = (f"{figure:,.{2 if figure < 10 else 0}f} {unit}" for figure in times)
+    print(f"| {name} | {results} | {peer} | {ours} | {times[0] / times[1]:.1f}x | {''.join(floor)} |", flush=True)
 
 
 def main(work: Path) -> None:
-    tree = work / "tree"
+    tree, floor = work / "tree", work / "mcp_floor"
+    subprocess.run(["rustc", "-O", "--edition=2024", Path(__file__).with_name("mcp_floor.rs"), "-o", floor], check=True)
     subprocess.run(["npm", "install", "--silent", "--prefix", work / "npm", REFERENCE], check=True)
     reference = [str(work / "npm/node_modules/.bin/mcp-server-filesystem"), str(tree / "workspace")]
     server = [*leashfs(work, "workspace", WORKSPACE_POLICY), "mcp"]
     print(f"{REFERENCE}, Node {subprocess.getoutput('node --version')}, {os.cpu_count()} cores\n")
-    print("| job | results | reference | leashfs | ratio |\n|---|--:|--:|--:|--:|")
+    print("| job | results | reference | leashfs | ratio | floor |\n|---|--:|--:|--:|--:|--:|")
     (peer_ms, peer_mb), (our_ms, our_mb) = start_and_idle(reference), start_and_idle(server)
-    show("from start to the first answer", "", peer_ms, our_ms)
-    show("memory, idle after `tools/list`", "", peer_mb, our_mb, unit="MB")
+    show("from start to the first answer", "", [peer_ms, our_ms])
+    show("memory, idle after `tools/list`", "", [peer_mb, our_mb], unit="MB")
 
     with Client(server) as ours, Client(reference) as peer, tempfile.TemporaryDirectory(dir=tree / "workspace") as name:
         folder = Path(name)
-        for job in reads(ours, peer, tree) + changes(ours, peer, tree, folder):
-            facts = job.our_facts(job.ours())
+        for job in reads(peer, tree) + changes(peer, tree, folder):
+            facts = job.our_facts(job.ours(ours))
             if not facts or facts != job.peer_facts(job.peer()):
                 sys.exit(f"the servers disagree on {job.name}")
-            show(job.name, f"{len(facts):,}", *medians([job.peer, job.ours]))
+            show(job.name, f"{len(facts):,}", time_job(job, ours, floor))
 
         pings: list[Call] = [lambda: str(peer.requests("ping", [{}])), lambda: str(ours.requests("ping", [{}]))]
-        show("`ping`, which does no work", "", *medians(pings))
-        [least] = medians([lambda: replace_durably(folder / "bare.txt")])
+        show("`ping`, which does no work", "", medians(pings))
 
         files = [folder / str(number) for number in range(1000)]
         for file in files:
@@ -191,10 +195,9 @@ def main(work: Path) -> None:
             )
             for _ in range(5)
         ]
-        show("1,000 reads in flight", "1,000", *map(statistics.median, zip(*floods, strict=True)))
+        show("1,000 reads in flight", "1,000", [*map(statistics.median, zip(*floods, strict=True))])
         time.sleep(2)
-        show("memory, idle after all that", "", peer.resident_mb(), ours.resident_mb(), unit="MB")
-        print(f"\nWith no server, replacing a 4 KB file and syncing it and its folder takes {least:.2f} ms.")
+        show("memory, idle after all that", "", [peer.resident_mb(), ours.resident_mb()], unit="MB")
 
 
 if __name__ == "__main__":
