@@ -316,7 +316,7 @@ fn a_change_to_the_servers_memory_is_not_approved_from_another_process() {
     resume(APPROVE).expect(1, "/ask/mem is kept in `state`").expect(1, "still pending");
     let copy = json!({"name": "copy", "args": {"source": "/ask", "destination": "/backup"}});
     let edit = json!({"decisions": [{"type": "edit", "edited_action": copy}]});
-    resume(&edit.to_string()).expect(1, "`state` mount");
+    resume(&edit.to_string()).expect(1, "is kept in `state`");
     assert_eq!(pending(&project), [&*thread]);
 
     let asked = client.ask(write("/ask/mem/a"));
