@@ -7,9 +7,12 @@
 
 mod change;
 mod engine;
+#[cfg(all(test, feature = "sqlite"))]
+mod plans;
 mod pool;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod queues;
 mod read;
 mod schema;
 #[cfg(feature = "sqlite")]
@@ -53,9 +56,6 @@ pub struct Store {
     pool: Arc<Pool>,
     /// The tree's name in the tables: a colon and the namespace, after what it is kept apart for.
     space: Arc<str>,
-    /// Changes from this process queue here, without a thread or a connection each.
-    turn: Arc<async_lock::Mutex<()>>,
-    hold: Arc<async_lock::Mutex<()>>,
 }
 
 impl Store {
@@ -94,7 +94,7 @@ impl Store {
     }
 
     fn new(pool: Arc<Pool>, space: String) -> Self {
-        Self { pool, space: space.into(), turn: Arc::default(), hold: Arc::default() }
+        Self { pool, space: space.into() }
     }
 
     /// Does `work` on a connection, off the async threads.
@@ -103,14 +103,23 @@ impl Store {
         wait: Wait,
         work: impl FnOnce(Tree) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (pool, space) = (self.pool.clone(), self.space.to_string());
-        let permit = pool.calls.acquire_arc().await;
-        let wait = wait.max(pool.engine.reading());
-        wait.unblock(move || {
+        let permit = self.pool.calls.acquire_arc().await;
+        self.run_uncounted(wait, move |tree| {
             let _permit = permit;
-            wait.allowed(|| work(Tree { session: pool.session()?, space }))
+            work(tree)
         })
         .await
+    }
+
+    /// Like [`run`](Self::run), however many calls are under way.
+    async fn run_uncounted<T: Send + 'static>(
+        &self,
+        wait: Wait,
+        work: impl FnOnce(Tree) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (pool, space) = (self.pool.clone(), self.space.to_string());
+        let wait = wait.max(pool.engine.reading());
+        wait.unblock(move || wait.allowed(|| work(Tree { session: pool.session()?, space }))).await
     }
 }
 
@@ -164,7 +173,7 @@ impl Filesystem for Store {
 #[async_trait]
 impl Transactional for Store {
     async fn apply_all(&self, call: &Call, changes: Vec<(VPath, Change)>) -> Result<()> {
-        let (call, turn) = (call.clone(), self.turn.lock_arc().await);
+        let (call, turn) = (call.clone(), self.pool.writers.turn(&self.space).await);
         self.run(Wait::Long, move |tree| {
             let _turn = turn;
             tree.apply_all(&call, &changes)
@@ -173,8 +182,9 @@ impl Transactional for Store {
     }
 
     async fn hold(&self, call: &Call) -> Result<Hold> {
-        let (call, turn) = (call.clone(), self.hold.lock_arc().await);
-        self.run(Wait::Long, move |Tree { mut session, space }| {
+        let (call, turn) = (call.clone(), self.pool.holders.turn(&self.space).await);
+        // Those who wait for a hold must not use up the calls that its holder needs to finish.
+        self.run_uncounted(Wait::Long, move |Tree { mut session, space }| {
             session.begin(Begin::Holding(&call, &space))?;
             Ok(Box::new((Mutex::new(session), turn)) as Hold)
         })

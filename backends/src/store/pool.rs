@@ -6,6 +6,7 @@ use async_lock::Semaphore;
 
 use super::{
     engine::{Begin, Connection, Engine, Row, Value},
+    queues::Queues,
     schema,
 };
 use crate::{Error, ErrorKind, Result, limits};
@@ -13,6 +14,8 @@ use crate::{Error, ErrorKind, Result, limits};
 pub(super) struct Pool {
     pub engine: Box<dyn Engine>,
     pub calls: Arc<Semaphore>,
+    pub writers: Queues,
+    pub holders: Queues,
     /// Each with the id of the process that made it.
     idle: Mutex<Vec<(u32, Box<dyn Connection>)>>,
 }
@@ -28,7 +31,8 @@ pub(super) struct Session {
 
 impl Pool {
     pub fn new(engine: Box<dyn Engine>) -> Self {
-        Self { engine, calls: Semaphore::new(limits::STORE_CALLS).into(), idle: Mutex::default() }
+        let (writers, holders, idle) = Default::default();
+        Self { engine, calls: Semaphore::new(limits::STORE_CALLS).into(), writers, holders, idle }
     }
 
     pub fn session(self: &Arc<Self>) -> Result<Session> {
