@@ -20,6 +20,14 @@ use self::address::Address;
 use super::engine::{Begin, Connection, Engine, Row, Value, failed, full};
 use crate::{Error, ErrorKind, Result, Wait, limits};
 
+/// With these, the server soon frees the locks of a machine that has vanished.
+const PROBES: &str =
+    "SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4";
+
+/// A scan that suited one large folder would be kept as the plan for all. The schema's one row has
+/// no key, and its scan then seems so costly that the server would compile it.
+const BY_KEY_ONLY: &str = "SET enable_seqscan = off; SET jit = off";
+
 pub(super) struct Postgres(Address);
 
 struct Connected {
@@ -41,11 +49,8 @@ impl Engine for Postgres {
                 Error::new(ErrorKind::Io, format!("can't connect to the store: {}", cause(&error)))
             })?;
         let mut connected = Connected { client: Some(client), statements: HashMap::new() };
-        // With these probes, the server soon frees the locks of a machine that has vanished.
-        connected.run(&format!(
-            "SET lock_timeout = {}; SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4",
-            limits::LOCK_WAIT.as_millis()
-        ))?;
+        let wait = limits::LOCK_WAIT.as_millis();
+        connected.run(&format!("SET lock_timeout = {wait}; {PROBES}; {BY_KEY_ONLY}"))?;
         Ok(Box::new(connected))
     }
 
