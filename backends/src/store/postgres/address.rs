@@ -23,13 +23,14 @@ pub(super) struct Address {
 
 impl Address {
     pub fn parse(url: &str, folder: &Path) -> Result<Self> {
+        let host = url.find('@').unwrap_or_default();
+        let is_in_an_option = url[..host].split_once('?').is_some_and(|(_, it)| it.contains('='));
         // The rest of the password would be taken for the host or the database, which messages name.
-        if url.matches('@').count() > 1 || !url.contains("://") {
+        if url.matches('@').count() > 1 || is_in_an_option || !url.contains("://") {
             return Err(refused(
-                "give the URL as postgres://USER:PASSWORD@HOST/DATABASE, with %40 for any other @",
+                "give the URL as postgres://USER:PASSWORD@HOST/DATABASE, with %40 for any other @, and %3F for a ? in the password",
             ));
         }
-        let host = url.find('@').unwrap_or_default();
         let (start, query) = url.split_at(url[host..].find('?').map_or(url.len(), |at| host + at));
         // The library knows neither `sslrootcert` nor the modes that verify.
         let (mut mode, mut authority, mut others) = (None, None, Vec::new());
@@ -43,8 +44,12 @@ impl Address {
                 _ => others.push(pair),
             }
         }
-        let mut config: Config = (format!("{start}?{}", others.join("&")).parse())
-            .map_err(|error| refused(format!("the store's URL is not valid: {}", cause(&error))))?;
+        let parsed = format!("{start}?{}", others.join("&")).parse();
+        let mut config: Config = parsed.map_err(|error| match query.contains("password=") {
+            // The option that the cause names may be the rest of the password.
+            true => refused("the store's URL is not valid; write %26 for a & in the password"),
+            false => refused(format!("the store's URL is not valid: {}", cause(&error))),
+        })?;
         let has_tls = match mode {
             Some("disable") => false,
             Some("require" | "verify-ca" | "verify-full") => true,
