@@ -9,7 +9,7 @@ use leashfs::{
 };
 
 use crate::{
-    Model, Refusal, Reply,
+    Backend, Model, Refusal, Reply,
     model::{DeadEnd, Outcome, Place, parents},
 };
 
@@ -70,7 +70,9 @@ impl Model {
         }
         self.touch([leaving, written].concat())?;
         let has_links = new.values().any(|node| matches!(node, Node::Link(_)));
-        if has_links && self.layout.owner(&from) != self.layout.owner(&to) {
+        let owner = self.layout.owner(&from);
+        let is_in_an_overlay = matches!(owner, Some((_, Backend::Overlay { .. })));
+        if has_links && (is_in_an_overlay || owner != self.layout.owner(&to)) {
             return Err(SpecialFile.into());
         }
         let entries = new.len();

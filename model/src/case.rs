@@ -60,7 +60,7 @@ impl Case {
     /// nothing when it refuses or pauses, so neither may the product.
     pub fn check_against_the_model(&self, tally: &mut Tally) {
         let mut model = Model::new(self.layout.clone(), self.tree.clone());
-        let product = Product::new(&model);
+        let (product, planted) = (Product::new(&model), model.tree.clone());
         for Step { action, approve } in &self.steps {
             let mut run = |approved: Vec<VPath>| {
                 let expected = model.run(action, !approved.is_empty());
@@ -81,6 +81,7 @@ impl Case {
             }
         }
         assert_eq!(product.tree(), model.tree);
+        product.check_commits(&planted, &model.tree);
     }
 
     /// The tree gives the very replies of its view alone, and so of every tree with that view.

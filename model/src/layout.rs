@@ -15,6 +15,27 @@ pub enum Backend {
     Disk,
     /// The same, without the fast path for Linux.
     PortableDisk,
+    /// A store in a temporary file. It holds no links.
+    Sqlite,
+    /// A new namespace of the store at `LEASHFS_TEST_POSTGRES`. It holds no links.
+    Postgres,
+    /// It starts with no changes.
+    Overlay {
+        /// What holds the content at the start.
+        below: &'static Self,
+        /// The state or store that keeps the changes.
+        above: &'static Self,
+    },
+}
+
+impl Backend {
+    pub(crate) fn holds_links(self) -> bool {
+        match self {
+            Self::Disk | Self::PortableDisk => true,
+            Self::State | Self::Sqlite | Self::Postgres => false,
+            Self::Overlay { below, .. } => below.holds_links(),
+        }
+    }
 }
 
 /// A stack, without its content.

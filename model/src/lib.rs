@@ -8,10 +8,13 @@
 //! ```text
 //! PROPTEST_CASES=7000 PROPTEST_RNG_SEED=$RANDOM cargo test -p leashfs-model --release -- --nocapture
 //! ```
+//!
+//! `--include-ignored` adds PostgreSQL, at the URL in `LEASHFS_TEST_POSTGRES`.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod arrivals;
 mod case;
+mod holder;
 mod layout;
 mod model;
 pub mod naive;
@@ -22,9 +25,10 @@ mod rules;
 mod search;
 
 pub use case::{Case, Step, Tally};
+pub use holder::temporary_folder;
 pub use layout::{Backend, Layout};
 pub use model::Model;
 pub use patterns::check_patterns;
-pub use product::{Product, temporary_folder};
+pub use product::Product;
 pub use reply::{Refusal, Reply};
 pub use rules::Rules;

@@ -55,9 +55,9 @@ impl Place {
 impl Model {
     /// Holds as much of `tree` as `layout` has a place for.
     pub fn new(layout: Layout, mut tree: Tree) -> Self {
-        tree.retain(|path, node| match layout.owner(path) {
-            Some((_, Backend::State)) => !matches!(node, Node::Link(_)),
-            owner => owner.is_some(),
+        tree.retain(|path, node| {
+            let fits = |(_, it): (_, Backend)| it.holds_links() || !matches!(node, Node::Link(_));
+            layout.owner(path).is_some_and(fits)
         });
         tree.extend(layout.skeleton().into_iter().map(|dir| (dir, Node::Directory)));
         Self { layout, tree, is_approved: false }

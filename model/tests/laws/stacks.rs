@@ -6,7 +6,10 @@ use leashfs::{
     VPath,
     strategies::{self, Action, Node, Tree, action, name, path, tree},
 };
-use leashfs_model::{Backend, Case, Layout, Rules, Step, Tally};
+use leashfs_model::{
+    Backend::{self, *},
+    Case, Layout, Rules, Step, Tally,
+};
 use proptest::{
     collection::{btree_map, vec},
     option,
@@ -51,6 +54,32 @@ fn the_view_in_nested_mounts_and_guards() {
     run(100, guarded(stack()), Case::check_the_view_law, FENCED);
 }
 
+#[test]
+fn one_meaning_in_sqlite_and_overlays() {
+    run(100, bare_or_stacked(EMBEDDED), Case::check_against_the_model, FENCED);
+}
+
+#[test]
+fn the_view_in_sqlite_and_overlays() {
+    run(60, guarded(bare_or_stacked(EMBEDDED)), Case::check_the_view_law, FENCED);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn one_meaning_in_postgres() {
+    run(60, bare_or_stacked(SERVED), Case::check_against_the_model, FENCED);
+}
+
+const PLAIN: &[Backend] = &[State, Disk, PortableDisk];
+const EMBEDDED: &[Backend] = &[
+    Overlay { below: &Disk, above: &State },
+    Overlay { below: &State, above: &State },
+    Sqlite,
+    Overlay { below: &Disk, above: &Sqlite },
+    Overlay { below: &Sqlite, above: &State },
+];
+const SERVED: &[Backend] = &[Postgres, Overlay { below: &Disk, above: &Postgres }];
+
 const FENCED: &[&str] = &["Ok", "NotFound", "Link", "Denied", "ApprovalRequired"];
 
 /// Checks `law`, and that the cases were varied enough to give each operation each of `outcomes`.
@@ -92,7 +121,15 @@ fn run(
 }
 
 pub fn backend() -> impl Strategy<Value = Layout> {
-    select(&[Backend::State, Backend::Disk, Backend::PortableDisk]).prop_map(Layout::Backend)
+    one_of(PLAIN)
+}
+
+fn one_of(backends: &'static [Backend]) -> impl Strategy<Value = Layout> {
+    select(backends).prop_map(Layout::Backend)
+}
+
+fn bare_or_stacked(backends: &'static [Backend]) -> impl Strategy<Value = Layout> {
+    prop_oneof![1 => one_of(backends), 2 => guarded(one_of(backends)), 2 => stack_of(backends)]
 }
 
 pub fn guarded(inner: impl Strategy<Value = Layout>) -> impl Strategy<Value = Layout> {
@@ -110,13 +147,17 @@ fn mounted(inner: BoxedStrategy<Layout>) -> impl Strategy<Value = Layout> {
     )
 }
 
-/// Up to three levels of mounts and guards, in any order.
 pub fn stack() -> BoxedStrategy<Layout> {
+    stack_of(PLAIN)
+}
+
+/// Up to three levels of mounts and guards, in any order.
+fn stack_of(backends: &'static [Backend]) -> BoxedStrategy<Layout> {
     let wrap =
         |inner: BoxedStrategy<Layout>| prop_oneof![guarded(inner.clone()), mounted(inner)].boxed();
     let perhaps_wrap =
-        |inner: BoxedStrategy<Layout>| prop_oneof![1 => backend(), 3 => wrap(inner)].boxed();
-    wrap(perhaps_wrap(perhaps_wrap(backend().boxed())))
+        |inner: BoxedStrategy<Layout>| prop_oneof![1 => one_of(backends), 3 => wrap(inner)].boxed();
+    wrap(perhaps_wrap(perhaps_wrap(one_of(backends).boxed())))
 }
 
 pub fn case(layouts: impl Strategy<Value = Layout>) -> impl Strategy<Value = Case> {
