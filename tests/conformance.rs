@@ -2,30 +2,52 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
-use std::{path::Path, sync::Arc};
+#[path = "store/server.rs"]
+mod server;
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+};
 
 use futures_lite::future::yield_now;
 use leashfs::{
     Call, Change, Check, Composite, Disk, File, Filesystem, Guard, Metadata,
     Operation::{Read, Write},
-    Operations, Overlay, Policy, Put, Result, Rule, State, Store, VPath, Visitor, async_trait,
-    block_on,
+    Operations, Overlay, Policy, Put, Result, Rule, State, Store, Timestamp, VPath, Visitor,
+    async_trait, block_on,
     conformance::{self, Report},
 };
+use tempfile::TempDir;
 
-fn folder(within: &Path) -> std::path::PathBuf {
-    tempfile::tempdir_in(within).unwrap().keep()
+/// Where the backends of one run keep their data.
+struct Site {
+    within: TempDir,
+    /// What a backend calls the directory in which the suite makes links.
+    linked: &'static str,
 }
 
-fn sqlite(within: &Path) -> Result<Store> {
-    Store::open_in("sqlite:files.db", &folder(within))
-}
+impl Site {
+    fn folder(&self) -> PathBuf {
+        tempfile::tempdir_in(&self.within).unwrap().keep()
+    }
 
-/// A folder with the directories in which the suite makes links.
-fn below(within: &Path) -> Result<Disk> {
-    let root = folder(within);
-    std::fs::create_dir_all(root.join("a/b"))?;
-    Disk::new(root)
+    fn sqlite(&self) -> Result<Store> {
+        Store::open_in("sqlite:files.db", &self.folder())
+    }
+
+    /// A new namespace, on connections that all share.
+    fn postgres(&self) -> Result<Store> {
+        static STORE: LazyLock<Store> = LazyLock::new(|| Store::open(&server::url()).unwrap());
+        STORE.namespace(&format!("{:?} {}", self.folder(), Timestamp::now()))
+    }
+
+    /// A disk for an overlay, which would make no directory on the host.
+    fn below(&self) -> Result<Disk> {
+        let root = self.folder();
+        std::fs::create_dir_all(root.join(self.linked))?;
+        Disk::new(root)
+    }
 }
 
 /// Rules that make the guard work at every entry, and that match none of the suite's.
@@ -34,9 +56,24 @@ fn guarded(fs: impl Filesystem + 'static) -> Result<Guard> {
     Guard::new(fs, Policy::new(rules))
 }
 
-fn run<F: Filesystem + 'static>(empty: impl Fn(&Path) -> Result<F>) -> Report {
-    let folders = tempfile::tempdir().unwrap();
-    block_on(conformance::run(|| async { empty(folders.path()) }))
+fn run<F: Filesystem + 'static>(empty: impl Fn(&Site) -> Result<F>) -> Report {
+    run_linked("a/b", empty)
+}
+
+fn run_mounted<F: Filesystem + 'static>(empty: impl Fn(&Site) -> Result<F>) -> Report {
+    run_linked("b", |site| Composite::new().mount("/", State::new())?.mount("/a", empty(site)?))
+}
+
+fn run_guarded<F: Filesystem + 'static>(empty: impl Fn(&Site) -> Result<F>) -> Report {
+    run(|site| guarded(empty(site)?))
+}
+
+fn run_linked<F: Filesystem + 'static>(
+    linked: &'static str,
+    empty: impl Fn(&Site) -> Result<F>,
+) -> Report {
+    let site = Site { within: tempfile::tempdir().unwrap(), linked };
+    block_on(conformance::run(|| async { empty(&site) }))
 }
 
 fn assert_passes(report: &Report, has_links: bool) {
@@ -45,39 +82,68 @@ fn assert_passes(report: &Report, has_links: bool) {
     assert_eq!(report.skipped().count() == 0, has_links, "{report}");
 }
 
-macro_rules! stacks {
-    ($($name:ident, links: $has_links:literal, $empty:expr;)*) => {$(
+macro_rules! backends {
+    ($($(#[$needs:meta])? $name:ident, links: $has_links:literal, $empty:expr;)*) => {$(
         mod $name {
             use super::*;
 
             #[test]
+            $(#[$needs])?
             fn obeys_the_law_of_one_meaning() {
                 assert_passes(&run($empty), $has_links);
             }
 
             #[test]
+            $(#[$needs])?
+            fn obeys_the_law_of_one_meaning_when_mounted() {
+                assert_passes(&run_mounted($empty), $has_links);
+            }
+
+            #[test]
+            $(#[$needs])?
             fn obeys_the_law_of_one_meaning_behind_a_guard() {
-                assert_passes(&run(|tmp| guarded($empty(tmp)?)), $has_links);
+                assert_passes(&run_guarded($empty), $has_links);
             }
         }
     )*};
 }
 
-stacks! {
-    state, links: false, |_| Ok::<_, leashfs::Error>(State::new());
-    disk, links: true, |tmp| Disk::new(folder(tmp));
-    portable_disk, links: true, |tmp| Disk::portable(folder(tmp));
-    store, links: false, sqlite;
-    overlay, links: false, |_| Ok::<_, leashfs::Error>(Overlay::new(State::new()));
-    overlay_in_a_store, links: true, |tmp| Ok::<_, leashfs::Error>(Overlay::in_store(below(tmp)?, &sqlite(tmp)?));
-    composite_in_a_route, links: true, |tmp| {
-        let inner = Composite::new().mount("/", State::new())?.mount("/b", Disk::new(folder(tmp))?)?;
+backends! {
+    state, links: false, |_| Ok(State::new());
+    disk, links: true, |site| Disk::new(site.folder());
+    portable_disk, links: true, |site| Disk::portable(site.folder());
+    sqlite, links: false, Site::sqlite;
+    overlay_on_state, links: false, |_| Ok(Overlay::new(State::new()));
+    overlay_on_disk, links: true, |site| Ok(Overlay::new(site.below()?));
+    overlay_on_state_in_sqlite, links: false, |site| Ok(Overlay::in_store(State::new(), &site.sqlite()?));
+    overlay_on_disk_in_sqlite, links: true, |site| Ok(Overlay::in_store(site.below()?, &site.sqlite()?));
+    #[ignore = "needs PostgreSQL"]
+    postgres, links: false, Site::postgres;
+    #[ignore = "needs PostgreSQL"]
+    overlay_on_state_in_postgres, links: false, |site| Ok(Overlay::in_store(State::new(), &site.postgres()?));
+    #[ignore = "needs PostgreSQL"]
+    overlay_on_disk_in_postgres, links: true, |site| Ok(Overlay::in_store(site.below()?, &site.postgres()?));
+}
+
+#[test]
+fn a_composite_in_a_route_obeys_the_law_of_one_meaning() {
+    let empty = |site: &Site| {
+        let inner =
+            Composite::new().mount("/", State::new())?.mount("/b", Disk::new(site.folder())?)?;
         Composite::new().mount("/", State::new())?.mount("/a", inner)
     };
-    composite_as_the_default, links: false, |tmp| {
-        let inner = Composite::new().mount("/", Disk::new(folder(tmp))?)?;
+    assert_passes(&run(empty), true);
+    assert_passes(&run_guarded(empty), true);
+}
+
+#[test]
+fn a_composite_as_the_default_obeys_the_law_of_one_meaning() {
+    let empty = |site: &Site| {
+        let inner = Composite::new().mount("/", Disk::new(site.folder())?)?;
         Composite::new().mount("/", inner)?.mount("/a/b", guarded(State::new())?)
     };
+    assert_passes(&run(empty), false);
+    assert_passes(&run_guarded(empty), false);
 }
 
 #[derive(Clone, Copy)]
@@ -143,7 +209,7 @@ fn a_broken_backend_fails_and_the_report_says_why() {
 
 #[test]
 fn a_factory_that_fails_passes_nothing() {
-    let report = run(|tmp| Disk::new(tmp.join("missing")));
+    let report = run(|site| Disk::new(site.folder().join("missing")));
     assert_eq!(report.failed().count(), report.cases.len());
 }
 
