@@ -2,7 +2,7 @@
 
 from leashfs._native import VERSION as __version__
 from leashfs.agent import Agent, Checkpointer, Progress
-from leashfs.backends import Backend, Composite, Disk, Sandbox, State
+from leashfs.backends import Backend, Composite, Disk, Sandbox, State, Store
 from leashfs.config import Config
 from leashfs.errors import (
     ApprovalRequiredError,
@@ -14,6 +14,7 @@ from leashfs.errors import (
     NotFoundError,
     PathError,
 )
+from leashfs.overlay import Overlay
 from leashfs.rules import Guard, Policy, Rule, Verdict
 from leashfs.scopes import Scopes
 
@@ -32,6 +33,7 @@ __all__ = [
     "InvalidError",
     "LeashError",
     "NotFoundError",
+    "Overlay",
     "PathError",
     "Policy",
     "Progress",
@@ -39,6 +41,7 @@ __all__ = [
     "Sandbox",
     "Scopes",
     "State",
+    "Store",
     "Verdict",
     "__version__",
 ]

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from leashfs import _native
 from leashfs._calls import asynchronous, current
-from leashfs.backends import Backend, handle_of
+from leashfs.backends import Backend, Store, handle_of, store_of
 from leashfs.rules import Guard, Policy, Rules
 from leashfs.types import Answer, Definition, Interrupt, InterruptOn, ToolCall, ToolResult
 
@@ -23,7 +23,7 @@ class Progress:
 
 
 class Checkpointer:
-    """Where paused batches wait. Make one with `in_memory`, `in_folder` or `on`."""
+    """Where paused batches wait. Make one with `in_memory`, `in_folder`, `in_store` or `on`."""
 
     def __init__(self, checkpointer: _native.Checkpointer) -> None:
         self._checkpointer = checkpointer
@@ -36,6 +36,11 @@ class Checkpointer:
     def in_folder(cls, folder: str | PathLike[str]) -> Self:
         """A private host folder, so that another process can resume. No mount shows it."""
         return cls(_native.Checkpointer.in_folder(folder))
+
+    @classmethod
+    def in_store(cls, store: Store) -> Self:
+        """A store's namespace, apart from its files, so that any worker can resume."""
+        return cls(_native.Checkpointer.in_store(store_of(store)))
 
     @classmethod
     def on(cls, backend: Backend) -> Self:

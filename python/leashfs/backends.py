@@ -1,9 +1,10 @@
 """Where files live, and the operations that every backend has."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from types import MappingProxyType
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
 
 from leashfs import _native
 from leashfs._calls import asynchronous, current
@@ -176,19 +177,79 @@ class Sandbox(Backend):
         super().__init__(_native.sandbox(root))
 
 
-class State(Backend):
+class Store(Backend):
+    """Files in a database that processes share: `sqlite:FILE` or `postgres://USER:PASSWORD@HOST/DATABASE`.
+
+    The first call connects, and creates the tables if need be.
+    """
+
+    def __init__(self, url: str, *, namespace: str = _native.Store.DEFAULT_NAMESPACE) -> None:
+        self._hold(_native.Store(url).namespace(namespace))
+
+    def _hold(self, store: _native.Store) -> Self:
+        self._store, self._files = store, store.files()
+        return self
+
+    def namespace(self, name: str) -> Self:
+        """Another tree in the same database, on the same connections. No call reaches from one into another."""
+        return copy.copy(self)._hold(self._store.namespace(name))
+
+
+def store_of(store: object) -> _native.Store:
+    if not isinstance(store, Store):
+        raise ConfigError(f"a {type(store).__name__} is no leashfs store; use `leashfs.Store(url)`")
+    return store._store
+
+
+Rewinder = TypeVar("Rewinder", _native.State, _native.Overlay)
+
+
+class Rewindable(Backend, Generic[Rewinder]):
+    """A backend with snapshots. Each costs what has changed, not what the tree holds."""
+
+    _rewinder: Rewinder
+
+    def _hold(self, rewinder: Rewinder) -> Self:
+        self._rewinder, self._files = rewinder, rewinder.files()
+        return self
+
+    def snapshot(self, name: str) -> None:
+        """Remembers things as they are now, under a new name."""
+        self._rewinder.snapshot(current(), name)
+
+    def rewind(self, snapshot: str) -> None:
+        """Goes back to a snapshot, which stays."""
+        self._rewinder.rewind(current(), snapshot)
+
+    def snapshots(self) -> list[str]:
+        """The names of the snapshots, in order."""
+        return self._rewinder.snapshots(current())
+
+    def delete_snapshot(self, name: str) -> None:
+        """Forgets a snapshot, and frees what it alone held."""
+        self._rewinder.delete_snapshot(current(), name)
+
+    asnapshot = asynchronous(snapshot)
+    arewind = asynchronous(rewind)
+    asnapshots = asynchronous(snapshots)
+    adelete_snapshot = asynchronous(delete_snapshot)
+
+
+class State(Rewindable[_native.State]):
     """Files in memory, up to `quota` bytes."""
 
     def __init__(self, *, quota: int = _native.State.DEFAULT_QUOTA) -> None:
         self._hold(_native.State(quota))
 
-    def _hold(self, state: _native.State) -> Self:
-        self._state, self._files = state, state.files()
-        return self
+    def branch(self, snapshot: str) -> Self:
+        """An independent state that starts from a snapshot, and knows the same snapshots."""
+        return copy.copy(self)._hold(self._rewinder.branch(current(), snapshot))
+
+    abranch = asynchronous(branch)
 
     def dump(self) -> dict[str, Any]:
         """All of it, in a versioned form that JSON can hold."""
-        return self._state.dump()
+        return self._rewinder.dump()
 
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> Self:

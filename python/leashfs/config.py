@@ -7,6 +7,7 @@ from leashfs import _native
 from leashfs._calls import asynchronous, current
 from leashfs.agent import Agent, Checkpointer
 from leashfs.backends import State, Swap
+from leashfs.overlay import Overlay
 from leashfs.rules import Guard, Policy
 from leashfs.types import Diagnostic
 
@@ -48,6 +49,14 @@ class Config:
     def checkpointer(self) -> Checkpointer:
         """Where the agents of this configuration keep their paused calls."""
         return Checkpointer(self._config.checkpointer())
+
+    def overlay(self, path: str | None = None) -> Overlay:
+        """The overlay that is mounted at `path`, or else the only one. It is behind no rules: keep it from a model."""
+        return Overlay._of(self._config.overlay(path))
+
+    def on_branch(self, name: str) -> Self:
+        """The same configuration with each overlay on another branch, which has paused calls of its own."""
+        return type(self)(self._config.on_branch(name))
 
     def check(self) -> list[Diagnostic]:
         """What `leashfs check` finds. It walks the mounts for links."""

@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, NotRequired, TypeAlias, TypedDict, Typ
 
 T = TypeVar("T")
 
+Kind: TypeAlias = Literal["file", "directory", "link", "special"]
 Operation: TypeAlias = Literal["read", "write", "delete"]
 Mode: TypeAlias = Literal["allow", "deny", "interrupt"]
 DecisionKind: TypeAlias = Literal["approve", "edit", "reject", "respond"]
@@ -44,7 +45,7 @@ class Results(TypedDict, Generic[T]):
 
 class Entry(TypedDict):
     path: str
-    kind: Literal["file", "directory", "link", "special"]
+    kind: Kind
     size: NotRequired[int]
     modified: NotRequired[str]
     skipped: NotRequired[bool]
@@ -112,6 +113,14 @@ class Copied(Moved):
 class Deleted(TypedDict):
     path: str
     entries: int
+
+
+class Changed(TypedDict):
+    """An entry of an overlay that differs from what was below. `None` stands for nothing there."""
+
+    path: str
+    was: Kind | None
+    now: Kind | None
 
 
 class Executed(TypedDict):

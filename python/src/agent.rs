@@ -13,7 +13,8 @@ use pyo3::prelude::*;
 use serde::Serialize;
 
 use crate::{
-    bridge::{Call, Json, detached, exception},
+    backends::Store,
+    bridge::{Caller, Json, detached, exception},
     files::Files,
     rules::{Guard, Policy},
 };
@@ -34,12 +35,17 @@ impl Checkpointer {
     }
 
     #[staticmethod]
+    fn in_store(store: &Store) -> Self {
+        Self(tools::Checkpointer::in_store(&store.0))
+    }
+
+    #[staticmethod]
     fn on(files: &Files) -> Self {
         Self(tools::Checkpointer::on(files.0.clone()))
     }
 
-    fn forget(&self, py: Python<'_>, call: &Call, thread: &str) -> PyResult<()> {
-        call.wait(py, self.0.forget(thread)).map(drop)
+    fn forget(&self, call: Caller<'_>, thread: &str) -> PyResult<()> {
+        call.wait(self.0.forget(thread)).map(drop)
     }
 }
 
@@ -104,7 +110,7 @@ pub fn allowed(gate: Gate) -> Allowed {
 pub struct Agent(pub tools::Agent);
 
 impl Agent {
-    fn during(&self, call: &Call) -> tools::Agent {
+    fn during(&self, call: &Caller<'_>) -> tools::Agent {
         self.0.with_call(call.0.clone())
     }
 }
@@ -170,69 +176,50 @@ impl Agent {
         others.0.iter().any(|other| self.0.collide([&call.0, other]))
     }
 
-    fn ask(&self, py: Python<'_>, call: &Call, calls: Json<Vec<ToolCall>>) -> PyResult<Asked> {
-        call.wait(py, self.during(call).ask(calls.0)).map(asked)
+    fn ask(&self, call: Caller<'_>, calls: Json<Vec<ToolCall>>) -> PyResult<Asked> {
+        call.wait(self.during(&call).ask(calls.0)).map(asked)
     }
 
     fn check_answer(&self, plan: Json<Plan>, answer: Json<Answer>) -> PyResult<()> {
         self.0.check_answer(&plan.0, &answer.0).map_err(exception)
     }
 
-    fn record(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        plan: Json<Plan>,
-        answer: Json<Answer>,
-    ) -> PyResult<Asked> {
-        call.wait(py, self.during(call).record(&plan.0, answer.0)).map(asked)
+    fn record(&self, call: Caller<'_>, plan: Json<Plan>, answer: Json<Answer>) -> PyResult<Asked> {
+        call.wait(self.during(&call).record(&plan.0, answer.0)).map(asked)
     }
 
     fn run(
         &self,
-        py: Python<'_>,
-        call: &Call,
+        call: Caller<'_>,
         thread: &str,
         calls: Json<Vec<ToolCall>>,
     ) -> PyResult<Json<Reached>> {
-        call.wait(py, self.during(call).run(thread, calls.0)).map(reached)
+        call.wait(self.during(&call).run(thread, calls.0)).map(reached)
     }
 
-    fn pending(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        thread: &str,
-    ) -> PyResult<Json<Option<Interrupt>>> {
-        call.wait(py, self.0.pending(thread)).map(Json)
+    fn pending(&self, call: Caller<'_>, thread: &str) -> PyResult<Json<Option<Interrupt>>> {
+        call.wait(self.0.pending(thread)).map(Json)
     }
 
     fn resume(
         &self,
-        py: Python<'_>,
-        call: &Call,
+        call: Caller<'_>,
         thread: &str,
         answer: Json<Answer>,
     ) -> PyResult<Json<Reached>> {
-        call.wait(py, self.during(call).resume(thread, answer.0)).map(reached)
+        call.wait(self.during(&call).resume(thread, answer.0)).map(reached)
     }
 
-    fn start(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        calls: Json<Vec<ToolCall>>,
-    ) -> PyResult<Json<Reached>> {
-        call.wait(py, self.during(call).start(calls.0)).map(reached)
+    fn start(&self, call: Caller<'_>, calls: Json<Vec<ToolCall>>) -> PyResult<Json<Reached>> {
+        call.wait(self.during(&call).start(calls.0)).map(reached)
     }
 
     fn apply(
         &self,
-        py: Python<'_>,
-        call: &Call,
+        call: Caller<'_>,
         plan: Json<Plan>,
         answer: Json<Answer>,
     ) -> PyResult<Json<Reached>> {
-        call.wait(py, self.during(call).apply(&plan.0, answer.0)).map(reached)
+        call.wait(self.during(&call).apply(&plan.0, answer.0)).map(reached)
     }
 }

@@ -4,12 +4,12 @@ use std::{path::PathBuf, sync::Arc};
 
 use leashfs::{
     Call, Change, Composite, Disk, Error, ErrorKind, File, Filesystem, Metadata, Result, Sandbox,
-    VPath, Visitor, async_trait,
+    Tag, VPath, Visitor, async_trait,
 };
-use pyo3::prelude::*;
+use pyo3::{prelude::*, types::PyString};
 
 use crate::{
-    bridge::{Json, detached, exception},
+    bridge::{Caller, Json, detached, exception},
     files::Files,
 };
 
@@ -31,7 +31,32 @@ pub fn composite(mounts: Vec<(String, PyRef<'_, Files>)>) -> PyResult<Files> {
 }
 
 #[pyclass(frozen)]
-pub struct State(Arc<leashfs::State>);
+pub struct Store(pub leashfs::Store);
+
+#[pymethods]
+impl Store {
+    #[classattr]
+    const DEFAULT_NAMESPACE: &str = leashfs::Store::DEFAULT_NAMESPACE;
+
+    #[new]
+    fn new(url: &Bound<'_, PyString>) -> PyResult<Self> {
+        // Python's own error would hold the password.
+        let not_text = Error::new(ErrorKind::InvalidConfig, "the store's URL is not valid Unicode");
+        let text = url.to_str().map_err(|_| exception(not_text))?;
+        detached(url.py(), || leashfs::Store::open(text).map(Self))
+    }
+
+    fn namespace(&self, name: &str) -> PyResult<Self> {
+        self.0.namespace(name).map(Self).map_err(exception)
+    }
+
+    fn files(&self) -> Files {
+        Files::new(self.0.clone())
+    }
+}
+
+#[pyclass(frozen)]
+pub struct State(pub Arc<leashfs::State>);
 
 #[pymethods]
 impl State {
@@ -54,6 +79,26 @@ impl State {
 
     fn files(&self) -> Files {
         Files(self.0.clone())
+    }
+
+    fn snapshot(&self, call: Caller<'_>, name: &str) -> PyResult<()> {
+        call.wait(async { self.0.snapshot(name) })
+    }
+
+    fn rewind(&self, call: Caller<'_>, snapshot: &str) -> PyResult<()> {
+        call.wait(async { self.0.rewind(snapshot) })
+    }
+
+    fn branch(&self, call: Caller<'_>, snapshot: &str) -> PyResult<Self> {
+        call.wait(async { self.0.branch(snapshot).map(Self::from) })
+    }
+
+    fn snapshots(&self, call: Caller<'_>) -> PyResult<Json<Vec<Tag>>> {
+        call.wait(async { Ok(Json(self.0.snapshots())) })
+    }
+
+    fn delete_snapshot(&self, call: Caller<'_>, name: &str) -> PyResult<()> {
+        call.wait(async { self.0.delete_snapshot(name) })
     }
 }
 

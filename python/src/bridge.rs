@@ -72,7 +72,7 @@ pub fn detached<T: Send>(
 
 /// The means to cancel one operation.
 #[pyclass(frozen)]
-pub struct Call(pub leashfs::Call);
+pub struct Call(leashfs::Call);
 
 #[pymethods]
 impl Call {
@@ -86,15 +86,25 @@ impl Call {
     }
 }
 
-impl Call {
+/// A [`Call`] as an argument, with the thread that made it.
+pub struct Caller<'py>(pub leashfs::Call, Python<'py>);
+
+impl<'py> FromPyObject<'_, 'py> for Caller<'py> {
+    type Error = PyErr;
+
+    fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(Self(value.cast::<Call>()?.get().0.clone(), value.py()))
+    }
+}
+
+impl Caller<'_> {
     /// Runs `work` on this thread without the GIL. A signal cancels it, and is raised once it has stopped.
     pub fn wait<T: Send>(
         &self,
-        py: Python<'_>,
         work: impl Future<Output = leashfs::Result<T>> + Send,
     ) -> PyResult<T> {
         ensure_not_forked().map_err(exception)?;
-        let mut signalled = Ok(());
+        let (Self(call, py), mut signalled) = (self, Ok(()));
         let outcome = py.detach(|| {
             let (mut work, waker) = (pin!(work), Waker::from(Arc::new(Unpark(thread::current()))));
             let (mut context, mut checked) = (Context::from_waker(&waker), Instant::now());
@@ -108,7 +118,7 @@ impl Call {
                 thread::park_timeout(SIGNAL_CHECKS);
                 if signalled.is_ok() && checked.elapsed() >= SIGNAL_CHECKS {
                     signalled =
-                        Python::attach(|py| py.check_signals()).inspect_err(|_| self.0.cancel());
+                        Python::attach(|py| py.check_signals()).inspect_err(|_| call.cancel());
                     checked = Instant::now();
                 }
             }

@@ -7,8 +7,9 @@ use pyo3::prelude::*;
 
 use crate::{
     agent::{Agent, Allowed, Checkpointer, allowed},
-    bridge::{Call, Json, detached, exception},
+    bridge::{Caller, Json, detached, exception},
     files::Files,
+    overlay::Overlay,
     rules::{Guard, Policy},
 };
 
@@ -77,7 +78,17 @@ impl Config {
         detached(py, || self.0.checkpointer().map(Checkpointer))
     }
 
-    fn check(&self, py: Python<'_>, call: &Call) -> PyResult<Json<Vec<Diagnostic>>> {
-        call.wait(py, async { Ok(Json(self.0.check().await.diagnostics)) })
+    fn overlay(&self, path: Option<&str>) -> PyResult<Overlay> {
+        let path = path.map(VPath::parse).transpose().map_err(exception)?;
+        let (_, overlay) = self.0.overlay(path.as_ref()).map_err(exception)?;
+        Ok(Overlay(overlay.clone()))
+    }
+
+    fn on_branch(&self, name: &str) -> PyResult<Self> {
+        self.0.clone().on_branch(name).map(Self).map_err(exception)
+    }
+
+    fn check(&self, call: Caller<'_>) -> PyResult<Json<Vec<Diagnostic>>> {
+        call.wait(async { Ok(Json(self.0.check().await.diagnostics)) })
     }
 }

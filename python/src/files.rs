@@ -9,7 +9,7 @@ use leashfs::{
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
 use serde::Deserialize;
 
-use crate::bridge::{Call, Json};
+use crate::bridge::{Caller, Json};
 
 #[pyclass(frozen)]
 pub struct Files(pub Arc<dyn Filesystem>);
@@ -62,71 +62,65 @@ struct ExecuteOptions {
     max_bytes: Option<usize>,
 }
 
+type Reply<T> = PyResult<Json<T>>;
+
+/// Waits for an operation, in whose making `?` may be used. The operations share no trait.
+macro_rules! run {
+    ($files:ident, $call:ident, $operation:expr) => {
+        $call.wait(async { $operation.run(&$files.0, &$call.0).await.map(Json) })
+    };
+}
+
+fn labelled(encoding: Option<String>) -> leashfs::Result<Option<ops::Encoding>> {
+    encoding.map(|label| label.parse()).transpose()
+}
+
 #[pymethods]
 impl Files {
-    fn ls(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        path: &str,
-        depth: usize,
-    ) -> PyResult<Json<Results<Entry>>> {
-        call.wait(py, async {
-            let ls = ops::Ls { depth, ..ops::Ls::new(path.parse()?) };
-            ls.run(&self.0, &call.0).await.map(Json)
-        })
+    fn ls(&self, call: Caller<'_>, path: &str, depth: usize) -> Reply<Results<Entry>> {
+        run!(self, call, ops::Ls { depth, ..ops::Ls::new(path.parse()?) })
     }
 
-    fn read(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        path: &str,
-        options: Json<ReadOptions>,
-    ) -> PyResult<Json<Content>> {
+    fn read(&self, call: Caller<'_>, path: &str, options: Json<ReadOptions>) -> Reply<Content> {
         let ReadOptions { offset, column, limit, max_bytes, encoding } = options.0;
-        call.wait(py, async {
+        run!(self, call, {
             let usual = ops::ReadFile::new(path.parse()?);
-            let read = ops::ReadFile {
+            ops::ReadFile {
                 start: ops::Position { offset, column },
                 limit: limit.unwrap_or(usual.limit),
                 max_bytes: max_bytes.unwrap_or(usual.max_bytes),
-                encoding: encoding.map(|label| label.parse()).transpose()?,
+                encoding: labelled(encoding)?,
                 ..usual
-            };
-            read.run(&self.0, &call.0).await.map(Json)
+            }
         })
     }
 
-    fn read_bytes(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<Vec<u8>> {
-        call.wait(py, async { ops::ReadBytes::new(path.parse()?).run(&self.0, &call.0).await })
+    fn read_bytes(&self, call: Caller<'_>, path: &str) -> PyResult<Vec<u8>> {
+        run!(self, call, ops::ReadBytes::new(path.parse()?)).map(|Json(bytes)| bytes)
     }
 
     fn glob(
         &self,
-        py: Python<'_>,
-        call: &Call,
+        call: Caller<'_>,
         pattern: &str,
         path: &str,
         include_ignored: bool,
-    ) -> PyResult<Json<Results<VPath>>> {
-        call.wait(py, async {
-            let glob = ops::Glob { include_ignored, ..ops::Glob::new(pattern, path.parse()?) };
-            glob.run(&self.0, &call.0).await.map(Json)
-        })
+    ) -> Reply<Results<VPath>> {
+        run!(self, call, ops::Glob { include_ignored, ..ops::Glob::new(pattern, path.parse()?) })
     }
 
     fn grep(
         &self,
-        py: Python<'_>,
-        call: &Call,
+        call: Caller<'_>,
         pattern: String,
         path: &str,
         options: Json<GrepOptions>,
-    ) -> PyResult<Json<Results<FileMatches>>> {
+    ) -> Reply<Results<FileMatches>> {
         let options = options.0;
-        call.wait(py, async {
-            let grep = ops::Grep {
+        run!(
+            self,
+            call,
+            ops::Grep {
                 pattern,
                 path: path.parse()?,
                 glob: options.glob,
@@ -136,116 +130,73 @@ impl Files {
                 ignore_case: options.ignore_case,
                 context: options.context,
                 include_ignored: options.include_ignored,
-            };
-            grep.run(&self.0, &call.0).await.map(Json)
-        })
+            }
+        )
     }
 
     fn write(
         &self,
-        py: Python<'_>,
-        call: &Call,
+        call: Caller<'_>,
         path: &str,
         content: PyBackedBytes,
         overwrite: bool,
         replacing: Option<PyBackedBytes>,
-    ) -> PyResult<Json<Written>> {
-        call.wait(py, async {
+    ) -> Reply<Written> {
+        run!(self, call, {
             let expect = match (overwrite, replacing) {
                 (false, _) => Expect::Absent,
                 (true, Some(old)) => Expect::Unchanged(Version::of(&old)),
                 (true, None) => Expect::Anything,
             };
             let content = Bytes::copy_from_slice(&content);
-            let write = ops::WriteFile { expect, ..ops::WriteFile::new(path.parse()?, content) };
-            write.run(&self.0, &call.0).await.map(Json)
+            ops::WriteFile { expect, ..ops::WriteFile::new(path.parse()?, content) }
         })
     }
 
-    fn edit(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        path: &str,
-        options: Json<EditOptions>,
-    ) -> PyResult<Json<Edited>> {
+    fn edit(&self, call: Caller<'_>, path: &str, options: Json<EditOptions>) -> Reply<Edited> {
         let EditOptions { old, new, replace_all, encoding } = options.0;
-        call.wait(py, async {
-            let edit = ops::EditFile {
-                replace_all,
-                encoding: encoding.map(|label| label.parse()).transpose()?,
-                ..ops::EditFile::new(path.parse()?, old, new)
-            };
-            edit.run(&self.0, &call.0).await.map(Json)
+        run!(self, call, {
+            let usual = ops::EditFile::new(path.parse()?, old, new);
+            ops::EditFile { replace_all, encoding: labelled(encoding)?, ..usual }
         })
     }
 
-    fn delete(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<Json<Deleted>> {
-        call.wait(py, async { ops::Delete::new(path.parse()?).run(&self.0, &call.0).await })
-            .map(Json)
+    fn delete(&self, call: Caller<'_>, path: &str) -> Reply<Deleted> {
+        run!(self, call, ops::Delete::new(path.parse()?))
     }
 
     fn multi_edit(
         &self,
-        py: Python<'_>,
-        call: &Call,
+        call: Caller<'_>,
         path: &str,
         options: Json<MultiEditOptions>,
-    ) -> PyResult<Json<Edited>> {
+    ) -> Reply<Edited> {
         let MultiEditOptions { edits, dry_run, encoding } = options.0;
-        call.wait(py, async {
-            let edits = edits.into_iter().map(|(old, new)| ops::Replacement::new(old, new));
-            let edit = ops::MultiEdit {
-                dry_run,
-                encoding: encoding.map(|label| label.parse()).transpose()?,
-                ..ops::MultiEdit::new(path.parse()?, edits)
-            };
-            edit.run(&self.0, &call.0).await.map(Json)
+        let edits = edits.into_iter().map(|(old, new)| ops::Replacement::new(old, new));
+        run!(self, call, {
+            let usual = ops::MultiEdit::new(path.parse()?, edits);
+            ops::MultiEdit { dry_run, encoding: labelled(encoding)?, ..usual }
         })
     }
 
-    fn mkdir(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<Json<ops::Made>> {
-        call.wait(py, async { ops::MakeDirectory::new(path.parse()?).run(&self.0, &call.0).await })
-            .map(Json)
+    fn mkdir(&self, call: Caller<'_>, path: &str) -> Reply<ops::Made> {
+        run!(self, call, ops::MakeDirectory::new(path.parse()?))
     }
 
-    fn copy(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        source: &str,
-        destination: &str,
-        overwrite: bool,
-    ) -> PyResult<Json<ops::Copied>> {
-        call.wait(py, async {
-            let copy =
-                ops::Copy { source: source.parse()?, destination: destination.parse()?, overwrite };
-            copy.run(&self.0, &call.0).await.map(Json)
-        })
+    fn copy(&self, call: Caller<'_>, old: &str, new: &str, overwrite: bool) -> Reply<ops::Copied> {
+        run!(self, call, ops::Copy { overwrite, ..ops::Copy::new(old.parse()?, new.parse()?) })
     }
 
-    fn r#move(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        source: &str,
-        destination: &str,
-        overwrite: bool,
-    ) -> PyResult<Json<ops::Moved>> {
-        call.wait(py, async {
-            let carry =
-                ops::Move { source: source.parse()?, destination: destination.parse()?, overwrite };
-            carry.run(&self.0, &call.0).await.map(Json)
-        })
+    fn r#move(&self, call: Caller<'_>, old: &str, new: &str, overwrite: bool) -> Reply<ops::Moved> {
+        run!(self, call, ops::Move { overwrite, ..ops::Move::new(old.parse()?, new.parse()?) })
     }
 
     fn execute(
         &self,
-        py: Python<'_>,
-        call: &Call,
+        call: Caller<'_>,
         command: String,
         options: Json<ExecuteOptions>,
-    ) -> PyResult<Json<Executed>> {
+    ) -> Reply<Executed> {
         let ExecuteOptions { side_effects, timeout, max_bytes } = options.0;
         let usual = ops::Execute::new(command, side_effects);
         // What is no duration becomes zero, which the operation refuses with its limits.
@@ -255,11 +206,11 @@ impl Files {
             max_bytes: max_bytes.unwrap_or(usual.max_bytes),
             ..usual
         };
-        call.wait(py, execute.run(&self.0, &call.0)).map(Json)
+        call.wait(execute.run(&self.0, &call.0)).map(Json)
     }
 
-    fn resolve(&self, py: Python<'_>, call: &Call, path: &str) -> PyResult<String> {
-        call.wait(py, async {
+    fn resolve(&self, call: Caller<'_>, path: &str) -> PyResult<String> {
+        call.wait(async {
             let unruled = Guard::builder(self.0.clone()).build()?;
             Ok(unruled.explain(Access::Read, &path.parse()?).await?.path.to_string())
         })

@@ -5,6 +5,7 @@ mod backends;
 mod bridge;
 mod config;
 mod files;
+mod overlay;
 mod rules;
 mod scopes;
 
@@ -13,10 +14,11 @@ mod _native {
     #[pymodule_export]
     use crate::{
         agent::{Agent, Checkpointer, gate_of, heirs},
-        backends::{State, composite, delegate, disk, sandbox},
+        backends::{State, Store, composite, delegate, disk, sandbox},
         bridge::Call,
         config::Config,
         files::Files,
+        overlay::Overlay,
         rules::{Guard, Policy},
         scopes::Scopes,
     };

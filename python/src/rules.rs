@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use serde_json::{Value, json};
 
 use crate::{
-    bridge::{Call, Json, detached, exception},
+    bridge::{Caller, Json, detached, exception},
     files::Files,
     scopes::Scopes,
 };
@@ -93,14 +93,8 @@ impl Guard {
         })
     }
 
-    fn explain(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        access: Json<Access>,
-        path: &str,
-    ) -> PyResult<Json<Value>> {
-        let found = call.wait(py, async { self.0.explain(access.0, &path.parse()?).await })?;
+    fn explain(&self, call: Caller<'_>, access: Json<Access>, path: &str) -> PyResult<Json<Value>> {
+        let found = call.wait(async { self.0.explain(access.0, &path.parse()?).await })?;
         Ok(Json(json!({
             "path": found.path,
             "mode": found.mode,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use leashfs::{Mode, Operation, Scope};
 use pyo3::prelude::*;
 
-use crate::bridge::{Call, Json, detached};
+use crate::bridge::{Caller, Json, detached};
 
 #[pyclass(frozen)]
 pub struct Scopes(pub leashfs::Scopes);
@@ -34,7 +34,7 @@ impl Scopes {
         detached(py, || self.0.scope_of(operation.0, host).map(Json))
     }
 
-    fn allow_always(&self, py: Python<'_>, call: &Call, scopes: Json<Vec<Scope>>) -> PyResult<()> {
-        call.wait(py, self.0.allow_always(&scopes.0))
+    fn allow_always(&self, call: Caller<'_>, scopes: Json<Vec<Scope>>) -> PyResult<()> {
+        call.wait(self.0.allow_always(&scopes.0))
     }
 }

@@ -1,11 +1,14 @@
 import json
+import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import pytest
 
-from leashfs import Scopes
+from leashfs import Scopes, Store
 from scripted import Chat
 
 
@@ -39,6 +42,25 @@ def settings(root: Path) -> Any:
         return Scopes(root)
 
     return write
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def url(request: pytest.FixtureRequest, tmp_path: Path) -> str:
+    """A database. PostgreSQL's is shared by all tests, so each takes a `namespace`."""
+    if request.param == "sqlite":
+        return f"sqlite:{tmp_path}/store.db"
+    return os.environ.get("LEASHFS_TEST_POSTGRES") or pytest.skip("needs PostgreSQL's URL in LEASHFS_TEST_POSTGRES")
+
+
+@pytest.fixture
+def namespace() -> str:
+    return uuid4().hex
+
+
+@pytest.fixture
+def connect(url: str, namespace: str) -> Callable[[], Store]:
+    """Opens the same store anew, as another worker would."""
+    return partial(Store, url, namespace=namespace)
 
 
 @pytest.fixture(params=["sync", "async"])

@@ -15,14 +15,18 @@ from pathlib import Path
 import pytest
 
 import leashfs
-from leashfs import Backend, Composite, Disk, State
+from leashfs import Backend, Composite, Disk, Overlay, State, Store
 
 
-@pytest.fixture(params=["disk", "state", "composite"])
+@pytest.fixture(params=["disk", "state", "composite", "store", "overlay"])
 def fs(request: pytest.FixtureRequest, tmp_path: Path) -> Backend:
-    return {"disk": Disk(tmp_path), "state": State(), "composite": Composite({"/": State(), "/d": Disk(tmp_path)})}[
-        request.param
-    ]
+    return {
+        "disk": Disk(tmp_path),
+        "state": State(),
+        "composite": Composite({"/": State(), "/d": Disk(tmp_path)}),
+        "store": Store(f"sqlite:{tmp_path}/store.db"),
+        "overlay": Overlay(Disk(tmp_path)),
+    }[request.param]
 
 
 def test_operations(fs: Backend) -> None:
@@ -94,6 +98,24 @@ def test_a_state_survives_json() -> None:
     state = State()
     state.write("/a/b", b"\x00\xff")
     assert State.load(json.loads(json.dumps(state.dump()))).read_bytes("/a/b") == b"\x00\xff"
+
+
+def test_a_state_has_snapshots() -> None:
+    state = State()
+    state.write("/plan", "first")
+    state.snapshot("start")
+    state.write("/plan", "second")
+    branch = asyncio.run(state.abranch("start"))
+    branch.edit("/plan", "first", "other")
+    assert (state.read_bytes("/plan"), branch.read_bytes("/plan")) == (b"second", b"other")
+
+    loaded = State.load(json.loads(json.dumps(state.dump())))
+    loaded.rewind("start")
+    assert loaded.read_bytes("/plan") == b"first"
+    state.delete_snapshot("start")
+    assert (state.snapshots(), branch.snapshots()) == ([], ["start"])
+    with pytest.raises(leashfs.NotFoundError, match="start"):
+        state.rewind("start")
 
 
 @contextmanager

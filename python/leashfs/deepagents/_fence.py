@@ -11,6 +11,7 @@ from leashfs.config import Config
 from leashfs.deepagents._backend import LeashBackend
 from leashfs.deepagents._state import FILES, Keeper
 from leashfs.errors import ConfigError
+from leashfs.overlay import Overlay
 from leashfs.rules import Guard, Policy, Rules
 
 
@@ -44,6 +45,8 @@ class Tree:
 def _holds_a_guard(backend: Backend) -> bool:
     if isinstance(backend, Composite):
         return any(map(_holds_a_guard, backend.mounts.values()))
+    if isinstance(backend, Overlay) and backend._below:
+        return _holds_a_guard(backend._below)
     return isinstance(backend, Guard)
 
 
