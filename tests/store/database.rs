@@ -15,7 +15,8 @@ pub struct Database {
 
 impl Database {
     pub fn sqlite() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        // In memory if possible, where a sync costs nothing.
+        let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
         Self { url: format!("sqlite:{}/files.db", folder.path().display()), _folder: folder }
     }
 

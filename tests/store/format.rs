@@ -27,6 +27,14 @@ fn version_1_opens() {
     let deep = format!("{}/f", format!("/{}", "d".repeat(250)).repeat(5));
     assert_eq!(store.namespace("other").unwrap().read_bytes(&deep).done(), [0, 255]);
     store.edit("/notes/日本語.md", "tea", "coffee").done();
+
+    // A file of two parts would make the fixture large.
+    let (url, key) =
+        (format!("sqlite:{}", host.at("files.db").display()), "':default', '/', 'large'");
+    let parts = format!("({key}, 0, zeroblob(1048576)), ({key}, 1, x'07')");
+    sql(&url, &format!("INSERT INTO leashfs_entries VALUES ({key}, 1048577, 0)"));
+    sql(&url, &format!("INSERT INTO leashfs_parts VALUES {parts}"));
+    assert!(store.read_bytes("/large").done() == [vec![0; 1 << 20], vec![7]].concat());
 }
 
 #[test]
