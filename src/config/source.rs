@@ -71,17 +71,29 @@ impl Source {
 /// It goes by lines and not by keys, because the line of a URL may not even parse.
 fn without_passwords(text: &str) -> String {
     let hide = |line: &str| {
-        let in_url = line.find("://").and_then(|scheme| {
-            let user = scheme + "://".len();
-            Some(user + line[user..].find(':')? + 1..line.rfind('@')?)
-        });
-        let in_option =
-            line.find("password=").map(|key| key + "password=".len()..line.trim_end().len());
+        let secrets = [password_in_url(line), password_after_key(line)].into_iter().flatten();
         let mut line = line.to_string();
-        for secret in [in_url, in_option].into_iter().flatten().filter(|it| !it.is_empty()) {
+        for secret in secrets.filter(|it| !it.is_empty()) {
             line.replace_range(secret.clone(), &"*".repeat(secret.len()));
         }
         line
     };
     text.split_inclusive('\n').map(hide).collect()
+}
+
+fn password_in_url(line: &str) -> Option<Range<usize>> {
+    let lacks_its_scheme = line.trim_start().starts_with("url") && !line.contains("sqlite:");
+    let user = line.find("://").map(|at| at + "://".len()).or(lacks_its_scheme.then_some(0))?;
+    let secret = user + line[user..].find(':')? + 1..line.rfind('@')?;
+    // Messages show the form of a URL with this word.
+    (line.get(secret.clone()) != Some("PASSWORD")).then_some(secret)
+}
+
+/// A URL's option, or a key that someone took for one of ours.
+fn password_after_key(line: &str) -> Option<Range<usize>> {
+    let start = line.to_ascii_lowercase().match_indices("password").find_map(|(at, key)| {
+        let value = line[at + key.len()..].trim_start().strip_prefix('=')?;
+        Some(line.len() - value.len())
+    })?;
+    Some(start..line.trim_end().len())
 }

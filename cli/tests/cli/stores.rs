@@ -85,6 +85,19 @@ fn a_password_is_in_no_message_and_out_of_the_agents_reach() {
 }
 
 #[test]
+fn a_password_in_a_form_that_is_refused_is_not_shown_either() {
+    for (line, cause) in [
+        ("password = \"hunter2\"", "unknown field `password`"),
+        ("url = \"me:hunter2@localhost/db\"", "postgres://USER:PASSWORD@HOST"),
+        ("url = \"Host=localhost;Password=hunter2\"", "postgres://USER:PASSWORD@HOST"),
+    ] {
+        let project = Project::with(&[("leashfs.toml", &format!("{STORE}{line}\n"))]);
+        let ran = project.run(&["ls"]).expect(2, cause);
+        assert!(!format!("{ran:?}").contains("hunter2"), "{ran:?}");
+    }
+}
+
+#[test]
 fn keys_that_do_not_fit_are_refused() {
     for (keys, cause) in [
         ("", "give either `url`"),
