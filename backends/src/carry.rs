@@ -13,12 +13,7 @@ use crate::{
     Metadata, Rename, Result, VPath, host::clock_tick, limits,
 };
 
-/// Stops a change that was only a question. Each guard on the way adds what it awaits.
-pub(crate) fn only_asked() -> Error {
-    Error::new(ErrorKind::ApprovalRequired, "only asked")
-}
-
-/// What a person would have to approve of a change that was [`only_asked`].
+/// What a person would have to approve of a change that was [only asked](Error::only_asked).
 fn awaited(asked: Result<()>) -> Result<Vec<Guarded>> {
     match asked {
         Err(error) if error.kind() == ErrorKind::ApprovalRequired => Ok(error.guarded().into()),
@@ -35,7 +30,7 @@ pub(crate) async fn ask_to_leave(
     let (sender, seen) = mpsc::channel();
     let check = Check::new(move |entries| {
         _ = sender.send(entries.to_vec());
-        Err(only_asked())
+        Err(Error::only_asked())
     });
     let awaited = awaited(fs.apply(call, path, Change::Remove(check.reading(true))).await)?;
     Ok((seen.try_recv().map_err(|_| Error::not_found(path))?, awaited))
@@ -52,7 +47,7 @@ pub(crate) async fn ask_to_arrive(
     let (sender, seen) = mpsc::channel();
     let consent = Consent::new(move |entries, occupant| {
         _ = sender.send(occupant);
-        Consent::overwriting(overwrite).admit(entries, occupant).and(Err(only_asked()))
+        Consent::overwriting(overwrite).admit(entries, occupant).and(Err(Error::only_asked()))
     });
     let entries = entries.iter().map(|entry| (entry.clone(), Bytes::new())).collect();
     let awaited = awaited(fs.apply(call, path, Change::Create(Create { entries, consent })).await)?;

@@ -94,7 +94,7 @@ impl Check {
         Self { reads, ..self }
     }
 
-    /// What [`reading`](Self::reading) said. It means nothing to a backend.
+    /// What [`reading`](Self::reading) said. A backend need not ask.
     pub fn reads(&self) -> bool {
         self.reads
     }

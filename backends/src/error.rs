@@ -223,6 +223,16 @@ impl Error {
         Err(Self { guarded, ..Self::new(ErrorKind::ApprovalRequired, reason) })
     }
 
+    /// Stops a change that was only a question. Each guard on the way adds what it awaits.
+    pub fn only_asked() -> Self {
+        Self::new(ErrorKind::ApprovalRequired, "only asked")
+    }
+
+    /// Whether nothing but [`only_asked`](Self::only_asked) stopped the change.
+    pub fn was_only_asked(&self) -> bool {
+        self.kind == ErrorKind::ApprovalRequired && self.guarded.is_empty()
+    }
+
     /// Sets the path that the error is about.
     #[must_use]
     pub fn at(self, path: &VPath) -> Self {

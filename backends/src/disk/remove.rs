@@ -22,8 +22,12 @@ pub(super) fn remove(call: &Call, place: &Place<'_>, check: &Check) -> Result<()
     let (parent, (name, _)) = (&place.folder, place.entry()?);
     let admitted = |holder: &Folder, name: &OsStr| {
         let tree = Tree::settled(call, holder, name, place.path)?;
-        check.admit(&tree.affected())?;
-        Ok(tree)
+        let verdict = check.admit(&tree.affected());
+        // Who only asks must hear the system's answer too. A move needs less than a delete.
+        if !check.reads() && verdict.as_ref().is_err_and(Error::was_only_asked) {
+            ensure_removable(holder, [(name, &tree)])?;
+        }
+        verdict.map(|()| tree)
     };
     let tree = admitted(parent, name)?;
     if tree.entries.is_empty() {

@@ -1,8 +1,6 @@
 use super::{EditFile, Edited, rewrite};
 use crate::{
-    Call, Change, Error, ErrorKind, Event, Filesystem, Put, Result, VPath,
-    carry::only_asked,
-    diff, limits,
+    Call, Change, Error, ErrorKind, Event, Filesystem, Put, Result, VPath, diff, limits,
     ops::{self, Encoding, text},
 };
 
@@ -68,7 +66,7 @@ impl MultiEdit {
         if !self.dry_run {
             return rewrite(fs, call, &self.path, edit).await;
         }
-        let question = Change::Put(Put::new(false, |_| Err(only_asked())));
+        let question = Change::Put(Put::new(false, |_| Err(Error::only_asked())));
         match ops::apply(fs, call, &self.path, &question).await {
             Err(error) if error.kind() == ErrorKind::Denied && error.rule().is_some() => {
                 return Err(error);
