@@ -26,8 +26,7 @@ pub async fn run(config: &Config, command: &Command, console: &mut Console) -> R
             return mounted.diff(&mounted.choose(choice)?, console).await.map_err(lift);
         }
         Command::Commit(choice) => {
-            let changes = mounted.choose(choice)?.commit().await.map_err(lift)?;
-            return Ok(mounted.report(changes, "Committed", console));
+            return mounted.commit(&mounted.choose(choice)?, console).await.map_err(lift);
         }
         Command::Discard(choice) => {
             let changes = mounted.choose(choice)?.discard().await.map_err(lift)?;
@@ -106,6 +105,17 @@ impl<'a> Mounted<'a> {
             }
         }
         Ok(Status::Done)
+    }
+
+    async fn commit(self, chosen: &Chosen<'_>, console: &mut Console) -> Result<Status> {
+        let committed = chosen.commit().await;
+        // The error names only the first.
+        if committed.as_ref().is_err_and(|error| error.kind() == ErrorKind::Changed) {
+            for path in chosen.conflicts().await.unwrap_or_default() {
+                console.notice(&format!("conflict {}", self.at.join(&path)));
+            }
+        }
+        Ok(self.report(committed?, "Committed", console))
     }
 
     fn report(self, changes: Vec<Changed>, done: &str, console: &mut Console) -> Status {

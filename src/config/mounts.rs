@@ -1,7 +1,7 @@
 //! From `[[mount]]` tables to backends.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -37,6 +37,7 @@ impl MountTable {
 
 impl Places<'_> {
     pub fn mount_all(&self, tables: &[Spanned<MountTable>]) -> Result<Mounted> {
+        self.ensure_overlays_are_apart(tables)?;
         let mut all = Mounted::default();
         for table in tables {
             self.ensure_keys_fit(table.get_ref())?;
@@ -61,6 +62,16 @@ impl Places<'_> {
             all.in_memory.extend(table.get_ref().is_in_memory().then_some(at));
         }
         Ok(all)
+    }
+
+    fn ensure_overlays_are_apart(&self, tables: &[Spanned<MountTable>]) -> Result<()> {
+        let overlays =
+            tables.iter().map(Spanned::get_ref).filter(|it| it.backend == Backend::Overlay);
+        let reason = "another overlay has this namespace, and would show these changes on its folder; give each its own, or none";
+        let mut taken = BTreeSet::new();
+        (overlays.filter_map(|table| table.namespace.as_ref()))
+            .find(|name| !taken.insert(name.get_ref()))
+            .map_or(Ok(()), |name| Err(self.at(name, reason)))
     }
 
     fn ensure_keys_fit(&self, table: &MountTable) -> Result<()> {

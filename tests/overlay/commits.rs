@@ -85,6 +85,54 @@ fn a_conflict_can_be_discarded_or_left_out() {
 }
 
 #[test]
+fn every_conflict_is_told_with_its_cause() {
+    let host = project();
+    let overlay = Overlay::new(host.disk("real"));
+    change_everything(&overlay);
+    ["real/old/added", "real/run.sh"].iter().for_each(|file| host.write(file, "theirs"));
+    let error = overlay.commit().fails(Changed);
+    assert_says(&error, "/old/added: is new below");
+    assert_says(&error, "2 paths conflict");
+    assert_eq!(overlay.only([path("/")]).conflicts().done(), ["/old/added", "/run.sh"].map(path));
+}
+
+#[test]
+fn all_or_nothing_a_change_that_has_arrived_by_another_way_is_the_base_of_the_next() {
+    let host = project();
+    let (disk, overlay) = (host.disk("real"), Overlay::new(host.disk("real")));
+    change_everything(&overlay);
+    change_everything(&disk);
+    assert_eq!(overlay.diff().done(), b"");
+
+    overlay.delete("/new").done();
+    overlay.rename("/to-file", "/flat").done();
+    overlay.edit("/edited", "better", "best").done();
+    overlay.write("/gone", "back").done();
+    for removed in ["/new/dir/file", "/to-file"] {
+        overlay.read(removed).fails(NotFound);
+    }
+    assert_says(String::from_utf8(overlay.diff().done()).unwrap(), "-better\n+best\n");
+    let seen = tree(&overlay);
+    overlay.commit().done();
+    assert_eq!(tree(&disk), seen);
+}
+
+#[test]
+fn a_directory_that_has_gone_below_comes_back_only_for_what_is_new_in_it() {
+    let host = project();
+    let overlay = Overlay::new(host.disk("real"));
+    overlay.write("/old/deep/new", "").done();
+    overlay.delete("/to-file/c").done();
+    for dir in ["real/old", "real/to-file"] {
+        fs::remove_dir_all(host.at(dir)).unwrap();
+    }
+    overlay.commit().done();
+    assert_eq!(host.names("real/old/deep"), ["new"]);
+    assert_eq!(tree(&overlay), tree(&host.disk("real")));
+    assert!(!host.at("real/to-file").exists());
+}
+
+#[test]
 fn what_is_taken_back_is_no_change() {
     let host = project();
     let overlay = Overlay::new(host.disk("real"));
@@ -109,6 +157,9 @@ fn what_an_overlay_cannot_record_is_refused() {
     let overlay = Overlay::new(host.disk("real"));
     assert_says(overlay.rename("/old", "/moved").fails(SpecialFile), "can't move");
     assert_says(overlay.delete("/to-file").fails(InvalidPath), "not UTF-8");
+    fs::create_dir(host.at("real/old/deep").join(OsStr::from_bytes(b"caf\xe9"))).unwrap();
+    assert_says(overlay.delete("/old/deep").fails(InvalidPath), "not UTF-8");
+    assert_says(overlay.rename("/old/deep", "/moved").fails(InvalidPath), "not UTF-8");
     assert_eq!(overlay.changes().done(), []);
 }
 

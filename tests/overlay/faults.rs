@@ -10,8 +10,8 @@ use std::{
 };
 
 use leashfs::{
-    Call, Change, Disk, Error, ErrorKind, File, Filesystem, Metadata, Mount, Operations, Overlay,
-    Result, Store, VPath, Visitor, async_trait,
+    Call, Change, Disk, Error, ErrorKind, File, Filesystem, Guard, Metadata, Mount, Operation,
+    Operations, Overlay, Policy, Result, Rule, Store, VPath, Visitor, async_trait, ops::Move,
 };
 use rustix::process::{Signal, getpid, kill_process};
 
@@ -151,6 +151,55 @@ fn all_or_nothing_a_failure_is_undone_or_leaves_the_rest_to_commit() {
         overlay.commit().done();
         assert_eq!(tree(&host.disk("real")), seen, "at {at}");
     }
+}
+
+#[test]
+fn all_or_nothing_a_file_that_is_replaced_by_a_move_or_written_anew_is_never_missing() {
+    for at in 0..4 {
+        let host = project();
+        let full = || Err(Error::new(ErrorKind::TooLarge, "the disk is full"));
+        let (before, overlay) =
+            (host.snapshot("real"), Overlay::new(Faulty::new(host.disk("real"), at, full)));
+        overlay.delete("/edited").done();
+        overlay.write("/edited", "anew").done();
+        overlay.write("/draft", "moved").done();
+        let replace = Move { overwrite: true, ..Move::new(path("/draft"), path("/kept")) };
+        replace.run(&overlay, &Call::new()).done();
+        overlay.commit().fails(ErrorKind::TooLarge);
+        assert_eq!(host.snapshot("real"), before, "at {at}");
+        overlay.commit().done();
+        assert_eq!([host.read("real/edited"), host.read("real/kept")], ["anew", "moved"]);
+    }
+}
+
+#[test]
+fn all_or_nothing_a_deletion_that_the_system_would_refuse_undoes_the_commit() {
+    child::unprivileged(|| {
+        for doomed in ["/old/deep/b", "/old"] {
+            let host = project();
+            host.set_mode("real/old/deep", 0o555);
+            let (before, overlay) = (host.snapshot("real"), Overlay::new(host.disk("real")));
+            overlay.write("/edited", "better").done();
+            overlay.delete("/gone").done();
+            overlay.delete(doomed).done();
+            assert_says(overlay.commit().fails(ErrorKind::Io), "nothing was deleted");
+            assert_eq!(host.snapshot("real"), before);
+            host.set_mode("real/old/deep", 0o755);
+        }
+    });
+}
+
+#[test]
+fn a_commit_that_rules_below_let_neither_finish_nor_be_undone_stops() {
+    let host = project();
+    let rules = Policy::new([Rule::deny([Operation::Delete], ["/**"]).unwrap()]);
+    let overlay = Overlay::new(Guard::new(host.disk("real"), rules).unwrap());
+    overlay.write("/edited", "better").done();
+    overlay.rename("/gone", "/moved").done();
+    let seen = tree(&overlay);
+    assert_says(overlay.commit().fails(ErrorKind::Denied), "still in the overlay");
+    assert_eq!((tree(&overlay), host.read("real/edited")), (seen, "edited\n".into()));
+    assert_eq!(crate::listed(overlay.discard().done()), ["/edited", "/gone"]);
 }
 
 #[test]

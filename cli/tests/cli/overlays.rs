@@ -94,6 +94,23 @@ fn overlays_that_share_a_database_are_apart_and_must_be_named() {
 }
 
 #[test]
+fn two_overlays_cannot_have_one_namespace() {
+    let named = "namespace = \"team\"\n";
+    let project = project(&format!("{named}{}{named}", OVERLAY.replace("/w", "/x")));
+    project.run(&["ls"]).expect(2, "line 10: another overlay has this namespace");
+}
+
+#[test]
+fn a_refused_commit_lists_every_conflict() {
+    let project = project("");
+    for name in ["a", "b"] {
+        project.run(&["write", &format!("/w/{name}"), "ours"]).expect(0, "");
+        project.put(name, "theirs");
+    }
+    project.run(&["commit"]).expect(1, "conflict /w/a\nconflict /w/b\nerror: /w/a: has changed");
+}
+
+#[test]
 fn the_commands_need_an_overlay_that_outlives_them() {
     project("url = \"state\"\n").run(&["diff"]).expect(2, "no other process sees");
     for arguments in [&["commit"][..], &["--branch", "fix", "ls"]] {

@@ -10,12 +10,26 @@ use super::{
 impl Overlay {
     /// What is below at `path`. No link is followed, so nothing lies beyond one.
     pub(super) async fn look(&self, call: &Call, path: &VPath) -> Result<Node> {
-        match self.below.stat(call, path).await {
-            Ok(metadata) => self.describe(call, path, metadata).await,
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Link) => {
-                Ok(Node::Absent)
+        match self.glance(call, path).await? {
+            Some(metadata) => self.describe(call, path, metadata).await,
+            None => Ok(Node::Absent),
+        }
+    }
+
+    /// Whether what is below at `path` is like `node`. A file of another size is not read.
+    pub(super) async fn has_below(&self, call: &Call, path: &VPath, node: &Node) -> Result<bool> {
+        match (self.glance(call, path).await?, node.metadata()) {
+            (Some(found), Some(ours)) if (found.kind, found.size) == (ours.kind, ours.size) => {
+                Ok(self.describe(call, path, found).await?.is_like(node))
             }
-            Err(error) => Err(error),
+            (found, ours) => Ok(found.is_none() && ours.is_none()),
+        }
+    }
+
+    async fn glance(&self, call: &Call, path: &VPath) -> Result<Option<Metadata>> {
+        match self.below.stat(call, path).await {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Link) => Ok(None),
+            found => found.map(Some),
         }
     }
 

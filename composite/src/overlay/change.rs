@@ -8,7 +8,7 @@ use leashfs_backends::{
 use super::{
     Overlay,
     gather::Gatherer,
-    layer::{Layer, Node},
+    layer::{Content, Entry, Layer, Node},
     ledger::{Turn, whole},
 };
 
@@ -33,7 +33,7 @@ impl Overlay {
                 recorder.remove(path, &entries).await?;
             }
         }
-        recorder.drop_what_was_taken_back(&before).await?;
+        recorder.rebase(&before).await?;
         recorder.turn.save(call).await
     }
 
@@ -129,18 +129,43 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// A file that is again what it was, and still is below, must not hide later changes there.
-    async fn drop_what_was_taken_back(&mut self, before: &Layer) -> Result<()> {
-        let layer = &mut self.turn.layer;
-        for path in layer.changed_since(before) {
-            if let Some(entry) = layer.get(&path).filter(|it| !it.is_a_change())
-                && entry.now.kind() == Some(Kind::File)
-                && self.overlay.look(self.call, &path).await?.is_like(&entry.now)
+    /// Compares the entries that have just changed with what is below now.
+    async fn rebase(&mut self, before: &Layer) -> Result<()> {
+        let (overlay, call) = (self.overlay, self.call);
+        for path in self.turn.layer.changed_since(before) {
+            let Some(Entry { mut base, now }) = self.turn.layer.get(&path).cloned() else {
+                continue;
+            };
+            // The last change may have arrived by another way: as a patch, or from another branch.
+            if let Some(last) = before.get(&path).filter(|last| last.is_a_change())
+                && overlay.has_below(call, &path, &last.now).await?
             {
-                layer.0.remove(&path);
+                base = last.now.unstored();
             }
+            if let (Node::File(old), Node::File(new)) = (&base, &now)
+                && (old.version == new.version || old.stored.is_none())
+                && overlay.has_below(call, &path, &base).await?
+            {
+                // A file that is again what it was must not hide later changes below.
+                if old.version == new.version {
+                    self.turn.layer.0.remove(&path);
+                    continue;
+                }
+                base = self.keep_base(&path, old).await?.unwrap_or(base);
+            }
+            self.turn.layer.0.insert(path, Entry { base, now });
         }
         Ok(())
+    }
+
+    /// Stores the file below, if a commit could write over it.
+    async fn keep_base(&mut self, path: &VPath, base: &Content) -> Result<Option<Node>> {
+        if base.size > limits::FILE_BYTES || base.is_read_only() {
+            return Ok(None);
+        }
+        let bytes = whole(self.overlay.below.open(self.call, path).await?).await?;
+        let kept = self.turn.keep(bytes, base.modified, base.mode);
+        Ok((kept.version == base.version).then_some(Node::File(kept)))
     }
 
     /// Removes one file or directory, and gives what its new place is to hold.
@@ -150,12 +175,13 @@ impl Recorder<'_> {
             Some(now) if *now != Node::DIRECTORY => (Node::Absent, now.clone()),
             _ if found.kind == Kind::Directory => {
                 let mode = below.stat(self.call, path).await.ok().and_then(|it| it.mode);
-                (Node::DIRECTORY, Node::Directory { mode })
+                (self.base(path, Some(found)).await?, Node::Directory { mode })
             }
             _ => {
                 let file = below.open(self.call, path).await.map_err(|it| it.of_listed(path))?;
-                let moved = self.turn.keep(whole(file).await?, found.modified, found.mode);
-                (Node::File(moved.unstored().into()), Node::File(moved))
+                let moved =
+                    Node::File(self.turn.keep(whole(file).await?, found.modified, found.mode));
+                (moved.unstored(), moved)
             }
         };
         self.turn.layer.set(path, base, Node::Absent);
@@ -188,11 +214,17 @@ impl Recorder<'_> {
 
     /// The base for a first change of `path`. A later one needs none.
     async fn base(&self, path: &VPath, found: Option<Metadata>) -> Result<Node> {
-        match found.filter(|_| self.turn.layer.get(path).is_none()) {
-            Some(found) => (self.overlay.describe(self.call, path, found).await)
-                .map_err(|error| error.of_listed(path)),
-            None => Ok(Node::Absent),
-        }
+        let Some(found) = found.filter(|_| self.turn.layer.get(path).is_none()) else {
+            return Ok(Node::Absent);
+        };
+        let described = async {
+            // A commit must find it by this name, and only a file is opened to be described.
+            if found.kind != Kind::File {
+                self.overlay.below.stat(self.call, path).await?;
+            }
+            self.overlay.describe(self.call, path, found).await
+        };
+        described.await.map_err(|error| error.of_listed(path))
     }
 
     fn file(&mut self, bytes: Bytes, mode: Option<u32>) -> Node {

@@ -16,6 +16,7 @@ use super::{
     Changed, Chosen, Overlay,
     layer::{Entry, Layer, Node},
     ledger::{Turn, whole},
+    plan::{Conflict, Plan},
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,16 +27,6 @@ pub(super) struct Journal {
     chosen: Vec<VPath>,
     /// The paths to put back if the commit fails. `None` once it is decided.
     undo: Option<Vec<VPath>>,
-}
-
-/// What is left to do, each list in path order.
-#[derive(Default)]
-struct Plan {
-    first: Vec<VPath>,
-    removals: Vec<VPath>,
-    last: Vec<VPath>,
-    /// What was found below, where it is to be removed.
-    doomed: Arc<BTreeMap<VPath, Metadata>>,
 }
 
 impl Chosen<'_> {
@@ -103,57 +94,20 @@ struct Commit<'a> {
 
 impl<'a> Commit<'a> {
     fn new(overlay: &'a Overlay, turn: &'a mut Turn, chosen: &[VPath]) -> Result<Self> {
-        let mut entries = turn.layer.chosen(chosen)?;
-        for parent in chosen.iter().flat_map(VPath::parents) {
-            if let Some(entry) = turn.layer.get(&parent).filter(|it| it.now.is_directory()) {
-                entries.0.insert(parent, entry.clone());
-            }
-        }
+        let entries = turn.layer.to_commit(chosen)?;
         Ok(Self { overlay, turn, call: Call::new(), entries })
     }
 
-    /// Fails if anything below is neither a change's base nor its result.
     async fn plan(&self) -> Result<Plan> {
-        let (mut plan, mut doomed, mut conflicts) = (Plan::default(), BTreeMap::new(), Vec::new());
-        for (path, entry) in &self.entries.0 {
-            let found = self.overlay.look(&self.call, path).await?;
-            let is_blocked = plan.removals.last().is_some_and(|top| path.starts_with(top));
-            match found.metadata() {
-                _ if found.is_like(&entry.now) => {}
-                // Only a commit that was killed can have made room like this.
-                None if self.is_decided() && !can_replace(entry) => plan.last.push(path.clone()),
-                _ if !found.is_like(&entry.base) => conflicts.push(path.clone()),
-                None if is_blocked => plan.last.push(path.clone()),
-                Some(metadata) if !can_replace(entry) => {
-                    doomed.insert(path.clone(), metadata);
-                    plan.removals.extend((!is_blocked).then(|| path.clone()));
-                    plan.last.extend((entry.now != Node::Absent).then(|| path.clone()));
-                }
-                _ => plan.first.push(path.clone()),
-            }
-        }
-        for top in &plan.removals {
-            let inside = self.overlay.subtree(&Layer::default(), &self.call, top).await?;
-            let inside = inside.iter().map(|entry| top.join(&entry.path));
-            conflicts.extend(inside.filter(|path| self.entries.get(path).is_none()));
-        }
-        if conflicts.is_empty() {
-            Ok(Plan { doomed: doomed.into(), ..plan })
-        } else {
-            Err(conflict(conflicts))
-        }
-    }
-
-    fn is_decided(&self) -> bool {
-        self.turn.head.commit.as_ref().is_some_and(|journal| journal.undo.is_none())
+        let is_decided = self.turn.head.commit.as_ref().is_some_and(|it| it.undo.is_none());
+        Plan::of(self.overlay, &self.entries, is_decided).await?.without_conflicts()
     }
 
     /// The inner error is why the commit was given up. After the outer one, it is still on record.
     async fn land(&mut self, plan: Result<Plan>, journal: Journal) -> Result<Result<()>> {
         let begun = async { self.begin(plan?).await }.await;
         match (&begun, &journal.undo) {
-            (Err(error), Some(undo)) => {
-                self.undo(undo).await?;
+            (Err(error), Some(undo)) if self.undo(undo).await? => {
                 return self.note(None).await.map(|()| Err(error.clone()));
             }
             (Ok(plan), Some(_)) if !plan.removals.is_empty() => {
@@ -178,43 +132,47 @@ impl<'a> Commit<'a> {
         }
         // Each removal is asked for and then withdrawn, to learn now if it would be refused.
         for top in &plan.removals {
-            let withdrawn = Err(Error::new(ErrorKind::ApprovalRequired, "only asked"));
-            match self.remove(top, &plan.doomed, withdrawn).await {
-                Err(error)
-                    if error.kind() == ErrorKind::ApprovalRequired
-                        && error.guarded().is_empty() => {}
+            match self.remove(top, &plan.doomed, Err(Error::only_asked())).await {
+                Err(error) if error.was_only_asked() => {}
                 refused => refused?,
             }
         }
         Ok(plan)
     }
 
+    /// What takes an entry's place follows its removal at once, so that a failure leaves one gap at most.
     async fn finish(&self, plan: &Plan) -> Result<()> {
-        for top in &plan.removals {
-            self.remove(top, &plan.doomed, Ok(())).await?;
-        }
-        for (path, entry) in self.each(&plan.last) {
-            self.write(path, &Node::Absent, &entry.now).await?;
+        for (path, Entry { now, .. }) in self.each(&plan.last) {
+            if plan.doomed.contains_key(path) {
+                self.remove(path, &plan.doomed, Ok(())).await?;
+            }
+            if *now != Node::Absent {
+                self.write(path, &Node::Absent, now).await?;
+            }
         }
         Ok(())
     }
 
-    /// Leaves alone what someone has changed since.
-    async fn undo(&self, paths: &[VPath]) -> Result<()> {
+    /// Leaves alone what someone has changed since. `false` if rules below keep something from
+    /// being undone: a later try would fare no better.
+    async fn undo(&self, paths: &[VPath]) -> Result<bool> {
+        let mut is_whole = true;
         for (path, Entry { base, now }) in self.each(paths).rev() {
             let found = self.overlay.look(&self.call, path).await?;
             let undone = match (found.metadata().filter(|_| found.is_like(now)), base) {
                 (None, _) => Ok(()),
-                (Some(metadata), Node::Absent) => {
+                (_, Node::File(_)) => self.write(path, now, base).await,
+                (Some(metadata), _) => {
                     self.remove(path, &Arc::new([(path.clone(), metadata)].into()), Ok(())).await
                 }
-                _ => self.write(path, now, base).await,
             };
-            undone.or_else(
-                |error| if error.kind() == ErrorKind::Changed { Ok(()) } else { Err(error) },
-            )?;
+            match undone.as_ref().map_err(Error::kind) {
+                Err(ErrorKind::Changed) => {}
+                Err(ErrorKind::Denied | ErrorKind::ApprovalRequired) => is_whole = false,
+                _ => undone?,
+            }
         }
-        Ok(())
+        Ok(is_whole)
     }
 
     /// Drops the changes that have landed, and ends the commit.
@@ -254,7 +212,7 @@ impl<'a> Commit<'a> {
             Node::File(content) => whole(self.turn.ledger.open(content).await?).await?,
             _ => Default::default(),
         };
-        let changed = conflict(vec![path.clone()]);
+        let changed = Conflict::Changed.at(path);
         let change = if let Node::File(old) = old {
             let version = Some(old.version.clone());
             Change::Put(Put::new(true, move |before| {
@@ -283,29 +241,16 @@ impl<'a> Commit<'a> {
         let (found, at) = (found.clone(), top.clone());
         let stamp = |it: &Metadata| (it.kind, it.size, it.modified);
         let check = Check::new(move |entries| {
-            let paths = entries.iter().map(|entry| (at.join(&entry.path), stamp(&entry.metadata)));
-            let changed = paths.filter(|(path, now)| found.get(path).map(stamp) != Some(*now));
-            let changed = Vec::from_iter(changed.map(|(path, _)| path));
-            if changed.is_empty() { verdict.clone() } else { Err(conflict(changed)) }
+            for entry in entries {
+                let path = at.join(&entry.path);
+                match found.get(&path).map(stamp) {
+                    Some(then) if then == stamp(&entry.metadata) => {}
+                    Some(_) => return Err(Conflict::Changed.at(&path)),
+                    None => return Err(Conflict::New.at(&path)),
+                }
+            }
+            verdict.clone()
         });
         self.overlay.below.apply(&self.call, top, Change::Remove(check)).await
     }
-}
-
-/// Whether the file below can be written over, and so keep its owner and attributes, and be put back.
-fn can_replace(entry: &Entry) -> bool {
-    matches!((&entry.base, &entry.now), (Node::File(base), Node::File(now)) if base.stored.is_some() && base.mode == now.mode)
-}
-
-/// It names one path, because a mount can put its prefix on only one.
-fn conflict(paths: Vec<VPath>) -> Error {
-    let others = if paths.len() > 1 {
-        format!(", and so have {} more", paths.len() - 1)
-    } else {
-        String::new()
-    };
-    let reason = format!(
-        "has changed below since the overlay's change was based on it{others}; discard that change, or commit other paths"
-    );
-    Error::new(ErrorKind::Changed, reason).at(&paths.into_iter().min().unwrap_or_default())
 }

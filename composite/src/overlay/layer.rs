@@ -45,9 +45,12 @@ pub(super) struct Content {
 }
 
 impl Content {
-    /// Its description alone.
-    pub fn unstored(&self) -> Self {
-        Self { version: self.version.clone(), stored: None, summary: OnceLock::new(), ..*self }
+    pub fn is_executable(&self) -> bool {
+        self.mode.is_some_and(|mode| mode & 0o100 != 0)
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.mode.is_some_and(|mode| mode & 0o200 == 0)
     }
 }
 
@@ -76,6 +79,13 @@ impl Node {
 
     pub fn is_directory(&self) -> bool {
         matches!(self, Self::Directory { .. })
+    }
+
+    /// Its description alone.
+    pub fn unstored(&self) -> Self {
+        let Self::File(it) = self else { return self.clone() };
+        let (version, summary) = (it.version.clone(), OnceLock::new());
+        Self::File(Content { version, stored: None, summary, ..**it }.into())
     }
 
     /// Whether the two hold the same, whatever their times and modes.
@@ -143,13 +153,8 @@ impl Layer {
 
     /// Records what is at `path` now, and its base if this is its first change.
     pub fn set(&mut self, path: &VPath, base: Node, now: Node) {
-        let is_below = self.get(path).is_none() && base != Node::Absent;
         for parent in path.parents().filter(|parent| !parent.is_root()) {
-            let entry = self.0.entry(parent).or_insert(Entry::ON_THE_WAY);
-            // Someone may have made a directory below where the agent made one too.
-            if is_below && !entry.base.is_directory() {
-                entry.base = Node::DIRECTORY;
-            }
+            self.0.entry(parent).or_insert(Entry::ON_THE_WAY);
         }
         self.0.entry(path.clone()).or_insert(Entry { base, now: Node::Absent }).now = now;
     }

@@ -8,6 +8,7 @@ mod gather;
 mod layer;
 mod ledger;
 mod patch;
+mod plan;
 mod snapshots;
 mod walk;
 

@@ -18,12 +18,13 @@ struct Side {
 
 impl Chosen<'_> {
     /// A patch that `git apply` accepts at the overlay's root. It has the files' own bytes, in
-    /// whatever encoding. A patch can't tell of an empty directory: [`changes`](Self::changes) does.
+    /// whatever encoding, and leaves out what is below already. It can't tell of an empty
+    /// directory: [`changes`](Self::changes) does.
     pub async fn diff(&self) -> Result<Vec<u8>> {
         let (overlay, mut patch) = (self.overlay, Vec::new());
         let turn = overlay.turn(&Call::new()).await?;
         for (path, entry @ Entry { base, now }) in &turn.layer.chosen(&self.paths)?.0 {
-            if !entry.is_a_change() {
+            if !entry.is_a_change() || overlay.has_below(&Call::new(), path, now).await? {
                 continue;
             }
             let (old, new) =
@@ -41,6 +42,7 @@ impl Chosen<'_> {
 
 impl Overlay {
     async fn side(&self, turn: &Turn, path: &VPath, node: &Node) -> Result<Option<Side>> {
+        use ErrorKind::{IsADirectory, Link, NotFound};
         let content = match node {
             Node::File(content) => content,
             Node::Link { target } => {
@@ -54,14 +56,13 @@ impl Overlay {
         };
         let bytes = match file {
             Ok(file) => Some(whole(file).await.map_err(|error| error.at(path))?),
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) if matches!(error.kind(), NotFound | IsADirectory | Link) => None,
             Err(error) => return Err(error.at(path)),
         };
         let reason = "has changed below since it was removed here, so a patch can't show that; discard its change, or choose other paths";
         let bytes = bytes.filter(|bytes| Version::of(bytes) == content.version);
         let bytes = bytes.ok_or_else(|| Error::new(ErrorKind::Changed, reason).at(path))?;
-        let is_executable = content.mode.is_some_and(|mode| mode & 0o100 != 0);
-        Ok(Some(Side { mode: if is_executable { "100755" } else { "100644" }, bytes }))
+        Ok(Some(Side { mode: if content.is_executable() { "100755" } else { "100644" }, bytes }))
     }
 }
 
