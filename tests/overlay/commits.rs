@@ -1,6 +1,8 @@
-use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt};
+use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, sync::Arc};
 
-use leashfs::{ErrorKind::*, Guard, Operations, Overlay, Policy, Rule, Store};
+use leashfs::{
+    Composite, ErrorKind::*, Filesystem, Guard, Operations, Overlay, Policy, Rule, State, Store,
+};
 
 use crate::{change_everything, listed, project, support::*, tree};
 
@@ -17,6 +19,31 @@ fn the_folder_is_untouched_until_a_commit_makes_it_what_the_agent_saw() {
     assert_eq!((tree(&disk), tree(&overlay)), (seen.clone(), seen));
     assert_eq!((host.mode("real/edited"), host.mode("real/bin/run.sh")), (0o600, 0o755));
     assert_eq!((overlay.changes().done(), overlay.diff().done()), (vec![], vec![]));
+}
+
+#[test]
+fn one_meaning_a_commit_lands_on_any_filesystem() {
+    let (host, expected) = (project(), project());
+    let store = Store::open_in("sqlite:files.db", &host.at("")).unwrap();
+    fs::remove_file(host.at("real/old/link")).unwrap();
+    change_everything(&expected.disk("real"));
+    let mounts = Composite::new().mount("/", State::new()).unwrap();
+    let rules = Policy::new([Rule::deny(RW, ["/.env"]).unwrap()]);
+    let all: [Arc<dyn Filesystem>; 4] = [
+        Arc::new(store.clone()),
+        Arc::new(mounts.mount("/new", State::new()).unwrap()),
+        Arc::new(Guard::new(State::new(), rules).unwrap()),
+        Arc::new(Overlay::in_store(State::new(), &store.namespace("lower").unwrap())),
+    ];
+    for below in all {
+        for (file, (_, bytes)) in tree(&host.disk("real")).iter().filter(|it| !it.1.1.is_empty()) {
+            below.write(file.as_str(), bytes).done();
+        }
+        let overlay = Overlay::in_store(below.clone(), &store);
+        change_everything(&overlay);
+        overlay.commit().done();
+        assert_eq!(tree(&below), tree(&expected.disk("real")));
+    }
 }
 
 #[test]
