@@ -1,6 +1,7 @@
 //! What crosses between Python and Rust: values, errors, and waiting.
 
 use std::{
+    cell::Cell,
     pin::pin,
     process,
     sync::{Arc, OnceLock},
@@ -103,16 +104,23 @@ impl Caller<'_> {
         &self,
         work: impl Future<Output = leashfs::Result<T>> + Send,
     ) -> PyResult<T> {
+        // There, longer work goes to other threads, so that it can look for signals.
+        self.blocking(if is_main_thread(self.1)? { Wait::Brief } else { Wait::Long }, work)
+    }
+
+    /// Like [`wait`](Self::wait), with the steps of up to this length done in place.
+    pub fn blocking<T: Send>(
+        &self,
+        wait: Wait,
+        work: impl Future<Output = leashfs::Result<T>> + Send,
+    ) -> PyResult<T> {
         ensure_not_forked().map_err(exception)?;
         let (Self(call, py), mut signalled) = (self, Ok(()));
         let outcome = py.detach(|| {
             let (mut work, waker) = (pin!(work), Waker::from(Arc::new(Unpark(thread::current()))));
             let (mut context, mut checked) = (Context::from_waker(&waker), Instant::now());
             loop {
-                // Longer work goes to other threads, so that this one can look for signals.
-                if let Poll::Ready(outcome) =
-                    Wait::Brief.allowed(|| work.as_mut().poll(&mut context))
-                {
+                if let Poll::Ready(outcome) = wait.allowed(|| work.as_mut().poll(&mut context)) {
                     return outcome;
                 }
                 thread::park_timeout(SIGNAL_CHECKS);
@@ -126,6 +134,17 @@ impl Caller<'_> {
         signalled?;
         outcome.map_err(exception)
     }
+}
+
+/// Python handles signals on that thread alone.
+fn is_main_thread(py: Python<'_>) -> PyResult<bool> {
+    thread_local!(static KNOWN: Cell<Option<bool>> = const { Cell::new(None) });
+    if KNOWN.get().is_none() {
+        let threading = py.import("threading")?;
+        let main = threading.call_method0("main_thread")?.getattr("ident")?;
+        KNOWN.set(Some(main.eq(threading.call_method0("get_ident")?)?));
+    }
+    Ok(KNOWN.get() == Some(true))
 }
 
 /// A fork copies the thread pools but not their threads, so a call there would wait for ever.

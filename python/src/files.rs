@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use leashfs::{
-    Access, Bytes, Executed, Filesystem, Guard, Scope, VPath, Version,
+    Access, Bytes, Executed, Filesystem, Guard, Scope, VPath, Version, Wait,
     ops::{self, Content, Deleted, Edited, Entry, Expect, FileMatches, Results, Written},
 };
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
@@ -96,7 +96,10 @@ impl Files {
     }
 
     fn read_bytes(&self, call: Caller<'_>, path: &str) -> PyResult<Vec<u8>> {
-        run!(self, call, ops::ReadBytes::new(path.parse()?)).map(|Json(bytes)| bytes)
+        // No signal could cut this read short, and a second thread costs as much as a database's reply.
+        call.blocking(Wait::Long, async {
+            ops::ReadBytes::new(path.parse()?).run(&self.0, &call.0).await
+        })
     }
 
     fn glob(

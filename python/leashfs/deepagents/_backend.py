@@ -2,6 +2,7 @@
 
 import base64
 import posixpath
+from functools import lru_cache
 
 from deepagents.backends import FilesystemBackend
 from deepagents.backends.protocol import (
@@ -87,9 +88,10 @@ class LeashBackend(FilesystemBackend):
     def read(self, file_path: str, offset: int = 0, limit: int = 2000) -> ReadResult:
         try:
             content = self.backend.read_bytes(file_path)
-            if _get_backend_read_file_type(file_path) != "text":
+            if not _is_text(posixpath.splitext(file_path)[1]):
                 return ReadResult(file_data={"content": base64.b64encode(content).decode(), "encoding": "base64"})
-            return slice_read_response({"content": content.decode("utf-8-sig"), "encoding": "utf-8"}, offset, limit)
+            text = content.decode().removeprefix("\ufeff")
+            return slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
         except LeashError as error:
             return ReadResult(error=_told(error))
         except UnicodeDecodeError:
@@ -171,6 +173,11 @@ class LeashBackend(FilesystemBackend):
             return FileDownloadResponse(path, self.backend.read_bytes(path))
         except LeashError as error:
             return FileDownloadResponse(path, error=_TRANSFER_ERRORS.get(error.kind, str(error)))
+
+
+@lru_cache
+def _is_text(suffix: str) -> bool:
+    return _get_backend_read_file_type(f"file{suffix}") == "text"
 
 
 def _told(error: LeashError) -> str:
