@@ -178,6 +178,20 @@ fn what_is_taken_back_is_no_change() {
 }
 
 #[test]
+fn no_silent_gaps_a_file_taken_back_after_a_change_below_is_still_listed() {
+    let host = project();
+    let overlay = Overlay::new(host.disk("real"));
+    overlay.write("/edited", "ours").done();
+    host.write("real/edited", "theirs");
+    overlay.write("/edited", "edited\n").done();
+    assert_eq!(listed(overlay.changes().done()), ["/edited"]);
+    assert_eq!(overlay.diff().done(), b"");
+    overlay.commit().fails(Changed);
+    assert_eq!(listed(overlay.discard().done()), ["/edited"]);
+    assert_eq!(overlay.read_bytes("/edited").done(), b"theirs");
+}
+
+#[test]
 fn what_an_overlay_cannot_record_is_refused() {
     let host = project();
     fs::write(host.at("real/to-file").join(OsStr::from_bytes(b"caf\xe9")), "").unwrap();

@@ -101,8 +101,9 @@ impl Entry {
     /// A directory that is there only because something in it has changed.
     pub const ON_THE_WAY: Self = Self { base: Node::DIRECTORY, now: Node::DIRECTORY };
 
+    /// A file that is like its base is one too: it is kept only to hide a later version below.
     pub fn is_a_change(&self) -> bool {
-        !self.base.is_like(&self.now)
+        !self.base.is_like(&self.now) || matches!(self.now, Node::File(_))
     }
 
     /// The numbers of the contents that it needs.
@@ -172,10 +173,10 @@ impl Layer {
     pub fn prune(&mut self, old: &Self) {
         for changed in self.changed_since(old).into_iter().rev() {
             for path in changed.ancestors() {
-                // A file that is like its base still hides a later version below.
-                let is_idle = |it: &Entry| !it.is_a_change() && it.now.kind() != Some(Kind::File);
                 match self.get(&path) {
-                    Some(entry) if !is_idle(entry) || self.within(&path).nth(1).is_some() => break,
+                    Some(entry) if entry.is_a_change() || self.within(&path).nth(1).is_some() => {
+                        break;
+                    }
                     _ => self.0.remove(&path),
                 };
             }

@@ -23,8 +23,8 @@ impl Chosen<'_> {
     pub async fn diff(&self) -> Result<Vec<u8>> {
         let (overlay, mut patch) = (self.overlay, Vec::new());
         let turn = overlay.turn(&Call::new()).await?;
-        for (path, entry @ Entry { base, now }) in &turn.layer.chosen(&self.paths)?.0 {
-            if !entry.is_a_change() || overlay.has_below(&Call::new(), path, now).await? {
+        for (path, Entry { base, now }) in &turn.layer.chosen(&self.paths)?.0 {
+            if base.is_like(now) || overlay.has_below(&Call::new(), path, now).await? {
                 continue;
             }
             let (old, new) =
