@@ -68,6 +68,13 @@ fn a_refused_login_does_not_show_the_password() {
 }
 
 #[test]
+fn a_server_that_never_answers_is_an_error() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("postgres://me@{}/db?connect_timeout=1", silent.local_addr().unwrap());
+    assert_says(Store::open(&url).unwrap().ls("/").fails(Io), "no answer in 1 s");
+}
+
+#[test]
 fn a_bad_url_is_refused_without_its_password() {
     for (url, cause) in [
         ("mysql://me:s3cret@127.0.0.1/db", "sqlite:FILE or postgres://"),

@@ -3,11 +3,11 @@
 use std::{net::IpAddr, path::Path, sync::Arc, time::Duration};
 
 use percent_encoding::percent_decode_str;
-use postgres::{
+use rustls::{ClientConfig, RootCertStore};
+use tokio_postgres::{
     Config,
     config::{Host, SslMode},
 };
-use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{super::refused, cause};
@@ -19,6 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub(super) struct Address {
     pub config: Config,
     pub tls: MakeRustlsConnect,
+    /// How long it may take to reach one of the hosts and log in.
+    pub patience: Duration,
 }
 
 impl Address {
@@ -57,7 +59,8 @@ impl Address {
             Some(_) => return Err(refused("the store's `sslmode` must be disable or verify-full")),
         };
         config.ssl_mode(if has_tls { SslMode::Require } else { SslMode::Disable });
-        config.connect_timeout(*config.get_connect_timeout().unwrap_or(&PATIENCE));
+        let for_each_host = *config.get_connect_timeout().unwrap_or(&PATIENCE);
+        config.connect_timeout(for_each_host);
         config.tcp_user_timeout(*config.get_tcp_user_timeout().unwrap_or(&PATIENCE));
         config.keepalives_idle(config.get_keepalives_idle().min(PATIENCE));
         let roots = if has_tls { roots(authority.as_deref())? } else { RootCertStore::empty() };
@@ -70,7 +73,8 @@ impl Address {
             .with_safe_default_protocol_versions()
             .map_err(|error| refused(error.to_string()))?;
         let tls = MakeRustlsConnect::new(tls.with_root_certificates(roots).with_no_client_auth());
-        Ok(Self { config, tls })
+        let hosts = config.get_hosts().len().max(config.get_hostaddrs().len()).max(1);
+        Ok(Self { config, tls, patience: for_each_host.saturating_mul(hosts as u32) })
     }
 }
 

@@ -1,22 +1,24 @@
 //! PostgreSQL. Writers of one tree take turns by an advisory lock.
 
 mod address;
+mod driver;
 
 use std::{
     collections::HashMap,
     error::Error as _,
-    panic::resume_unwind,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use bytes::BytesMut;
-use postgres::{
+use tokio::task::JoinHandle;
+use tokio_postgres::{
     Client, Statement,
     error::{Severity, SqlState},
     types::{FromSql, IsNull, ToSql, Type, to_sql_checked},
 };
 
-use self::address::Address;
+use self::{address::Address, driver::Driver};
 use super::engine::{Begin, Connection, Engine, Row, Value, failed, full};
 use crate::{Error, ErrorKind, Result, Wait, limits};
 
@@ -28,12 +30,18 @@ const PROBES: &str =
 /// no key, and its scan then seems so costly that the server would compile it.
 const BY_KEY_ONLY: &str = "SET enable_seqscan = off; SET jit = off";
 
+/// How long a statement may take. It may wait for a lock first.
+const STATEMENT_TIME: Duration = limits::LOCK_WAIT.saturating_mul(2);
+
 pub(super) struct Postgres(Address);
 
 struct Connected {
     /// `None` only while it is dropped.
     client: Option<Client>,
     statements: HashMap<&'static str, Statement>,
+    /// Speaks to the server, and says goodbye once the client is gone.
+    task: JoinHandle<Result<(), tokio_postgres::Error>>,
+    driver: Driver,
 }
 
 impl Postgres {
@@ -44,11 +52,15 @@ impl Postgres {
 
 impl Engine for Postgres {
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        let client =
-            outside_tokio(|| self.0.config.connect(self.0.tls.clone())).map_err(|error| {
-                Error::new(ErrorKind::Io, format!("can't connect to the store: {}", cause(&error)))
-            })?;
-        let mut connected = Connected { client: Some(client), statements: HashMap::new() };
+        let (Address { config, tls, patience }, driver) = (&self.0, Driver::new()?);
+        let connecting = async {
+            let connected = config.connect(tls.clone()).await;
+            connected.map(|(client, connection)| (Some(client), tokio::spawn(connection)))
+        };
+        let (client, task) = driver.wait(*patience, connecting)?.map_err(|error| {
+            Error::new(ErrorKind::Io, format!("can't connect to the store: {}", cause(&error)))
+        })?;
+        let mut connected = Connected { client, statements: HashMap::new(), task, driver };
         let wait = limits::LOCK_WAIT.as_millis();
         connected.run(&format!("SET lock_timeout = {wait}; {PROBES}; {BY_KEY_ONLY}"))?;
         Ok(Box::new(connected))
@@ -65,8 +77,8 @@ impl Engine for Postgres {
 
 impl Connected {
     fn run(&mut self, script: &str) -> Result<()> {
-        let client = self.client.as_mut().ok_or_else(Error::missing)?;
-        Ok(outside_tokio(|| client.batch_execute(script))?)
+        let client = self.client.as_ref().ok_or_else(Error::missing)?;
+        Ok(self.driver.wait(STATEMENT_TIME, client.batch_execute(script))??)
     }
 }
 
@@ -79,14 +91,14 @@ fn begin_with_lock(purpose: &str, space: &str) -> String {
 
 impl Connection for Connected {
     fn query(&mut self, sql: &'static str, arguments: &[Value]) -> Result<Vec<Row>> {
-        let client = self.client.as_mut().ok_or_else(Error::missing)?;
+        let client = self.client.as_ref().ok_or_else(Error::missing)?;
         let arguments = Vec::from_iter(arguments.iter().map(|it| it as &(dyn ToSql + Sync)));
-        let rows = outside_tokio(|| {
+        let rows = self.driver.wait(STATEMENT_TIME, async {
             if !self.statements.contains_key(sql) {
-                self.statements.insert(sql, client.prepare(sql)?);
+                self.statements.insert(sql, client.prepare(sql).await?);
             }
-            client.query(&self.statements[sql], &arguments)
-        })?;
+            client.query(&self.statements[sql], &arguments).await
+        })??;
         rows.iter().map(|row| (0..row.len()).map(|it| Ok(row.try_get(it)?)).collect()).collect()
     }
 
@@ -120,17 +132,9 @@ impl Connection for Connected {
 
 impl Drop for Connected {
     fn drop(&mut self) {
-        let client = self.client.take();
-        outside_tokio(|| drop(client));
+        self.client = None;
+        _ = self.driver.wait(Duration::from_secs(1), &mut self.task);
     }
-}
-
-/// The client runs a Tokio runtime of its own, and that panics on a thread of another.
-fn outside_tokio<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    if tokio::runtime::Handle::try_current().is_err() {
-        return work();
-    }
-    std::thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|it| resume_unwind(it))
 }
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -171,8 +175,8 @@ impl FromSql<'_> for Value {
 }
 
 #[doc(hidden)]
-impl From<postgres::Error> for Error {
-    fn from(error: postgres::Error) -> Self {
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
         let is_lost = match error.as_db_error() {
             Some(it) => matches!(it.parsed_severity(), Some(Severity::Fatal | Severity::Panic)),
             None => error.is_closed() || error.source().is_some_and(|it| it.is::<std::io::Error>()),
@@ -193,7 +197,7 @@ impl From<postgres::Error> for Error {
 }
 
 /// Without the server's details, which may quote rows.
-fn cause(error: &postgres::Error) -> String {
+fn cause(error: &tokio_postgres::Error) -> String {
     match (error.as_db_error(), error.source()) {
         (Some(reported), _) => reported.message().into(),
         (None, Some(source)) => format!("{error}: {source}"),
