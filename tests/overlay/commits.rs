@@ -219,3 +219,21 @@ fn the_view_a_guard_hides_the_changes_and_their_database() {
     }
     assert_eq!(store.ls("/").done().items, []);
 }
+
+#[test]
+fn confinement_two_folders_share_their_changes_only_in_a_named_namespace() {
+    let host = Host::with(&["a/kept", "b/kept"]);
+    let store = Store::open_in("sqlite:changes.db", &host.at("")).unwrap();
+    for (store, shared) in [(store.clone(), 0), (store.namespace("one").unwrap(), 1)] {
+        let changes = |folder| Overlay::in_store(host.disk(folder), &store).changes().done().len();
+        Overlay::in_store(host.disk("a"), &store).write("/new", "").done();
+        assert_eq!((changes("a"), changes("b")), (1, shared));
+    }
+}
+
+#[test]
+fn a_full_overlay_can_be_discarded() {
+    let overlay = Overlay::in_state(State::new(), State::with_quota(3000).into());
+    assert!((0..3000).rev().any(|size| overlay.write("/a", vec![0; size]).outcome().is_ok()));
+    assert_eq!(listed(overlay.discard().done()), ["/a"]);
+}

@@ -69,7 +69,7 @@ const MOMENTS: usize = 2 * (6 + 5 + 8);
 const DECIDED: usize = 2 * (6 + 5);
 
 fn store(folder: &Path) -> Store {
-    Store::open_in("sqlite:changes.db", folder).unwrap()
+    Store::open_in("sqlite:changes.db", folder).unwrap().namespace("shared").unwrap()
 }
 
 fn commit_until_killed(order: &str) {

@@ -85,6 +85,11 @@ impl Store {
         Ok(Self::new(self.pool.clone(), format!(":{name}")))
     }
 
+    /// Whether it was given no other [namespace](Self::namespace).
+    pub fn has_default_namespace(&self) -> bool {
+        self.space.strip_prefix(':') == Some(Self::DEFAULT_NAMESPACE)
+    }
+
     /// The tree that this namespace keeps for leashfs's own records, such as an overlay's. A
     /// mount of the namespace does not show it.
     #[must_use]

@@ -231,8 +231,9 @@ impl Turn {
             let reason = "is too long or too deep for an overlay to record";
             return Err(Error::new(ErrorKind::TooLarge, reason).at(path));
         }
-        self.write_entries(&changed);
+        // What frees room goes first, so that a change can be discarded however full a quota is.
         self.write_contents(&changed);
+        self.write_entries(&changed);
         let serial = self.next_serial();
         let branch = self.branch();
         *branch = Branch { serial, changed: Timestamp::now(), ..*branch };
@@ -246,7 +247,7 @@ impl Turn {
                 "another process changed the overlay meanwhile; try again",
             )),
         });
-        let changes = [(head_place(), Change::Put(put))].into_iter().chain(self.unsaved.drain(..));
+        let changes = self.unsaved.drain(..).chain([(head_place(), Change::Put(put))]);
         self.ledger.above.apply_all(call, changes.collect()).await.map_err(without_path)?;
         self.saved_layer = self.layer.clone();
         *self.ledger.seen() = (branch, self.layer.clone());

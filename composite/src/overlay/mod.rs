@@ -17,7 +17,7 @@ use std::{fmt, sync::Arc};
 use async_trait::async_trait;
 use leashfs_backends::{
     Call, Change, Command, Error, ErrorKind, Event, Executed, File, Filesystem, Metadata, Moment,
-    Mount, Result, State, Store, VPath, Visitor,
+    Mount, Result, State, Store, VPath, Version, Visitor,
 };
 
 pub use self::chosen::{Changed, Chosen};
@@ -67,10 +67,18 @@ impl Overlay {
         Self { below: Arc::new(below), ledger: Ledger::new(state) }
     }
 
-    /// Keeps the changes in a store, apart from its files. Each filesystem below needs a
-    /// [namespace](Store::namespace) of its own.
+    /// Keeps the changes in a store, apart from its files.
+    ///
+    /// In the default namespace, each host folder has changes of its own. Any other
+    /// [namespace](Store::namespace) holds one overlay, whatever is below, for machines to share.
     pub fn in_store(below: impl Filesystem + 'static, store: &Store) -> Self {
-        Self { below: Arc::new(below), ledger: Ledger::new(Arc::new(store.apart("overlay"))) }
+        let folders = below.mounts().into_iter().filter_map(|mount| mount.host);
+        let folders = Vec::from_iter(folders.map(|it| it.into_os_string().into_encoded_bytes()));
+        let above = match store.has_default_namespace() {
+            true => store.apart(&format!("overlay/{}", Version::of(&folders.join(&0)))),
+            false => store.apart("overlay"),
+        };
+        Self { below: Arc::new(below), ledger: Ledger::new(Arc::new(above)) }
     }
 
     /// The changes as they are now.
