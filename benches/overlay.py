@@ -42,9 +42,11 @@ def change(server: Client, files: list[Path]) -> set[str]:
 def one_shot(start: list[str]) -> Search:
     flags = {"literal": [], "any case": ["-i"], "regex": ["-E"]}
     return lambda query: timed(
-        lambda: subprocess.run([*start, "grep", *flags[query[0]], query[1]], capture_output=True, check=True)
-        .stdout.decode()
-        .splitlines()
+        lambda: (
+            subprocess.run([*start, "grep", *flags[query[0]], query[1]], capture_output=True, check=True)
+            .stdout.decode()
+            .splitlines()
+        )
     )
 
 

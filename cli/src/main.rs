@@ -13,6 +13,7 @@ mod prompt;
 use std::process::ExitCode;
 
 use clap::Parser;
+use leashfs::Wait;
 
 use crate::{arguments::Arguments, console::Console};
 
@@ -28,7 +29,9 @@ enum Status {
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let mut console = Console::new(arguments.json);
-    let status = leashfs::block_on(commands::run(arguments, &mut console))
+    // Nothing else runs on this thread, so each step may block it.
+    let status = Wait::Long
+        .allowed(|| leashfs::block_on(commands::run(arguments, &mut console)))
         .unwrap_or_else(|error| console.error(&error));
     ExitCode::from(console.finish(status) as u8)
 }

@@ -74,6 +74,9 @@ impl Overlay {
         let Some(visitor) = walk.begun().get(dir).cloned().flatten() else { return Ok(()) };
         // Only once an index has skipped entries does a search look again for what it would have hinted at.
         let skips = visitor.sifting().is_some_and(|it| it.sieve.has_skipped());
+        if skips && !walk.is_promising(dir) {
+            return Ok(());
+        }
         for (path, entry) in walk.layer.children(dir) {
             call.check()?;
             let (Some(name), Some(metadata)) = (path.name(), entry.now.metadata()) else {
