@@ -16,8 +16,9 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | hold files | [`Disk`], [`State`], or a [`Filesystem`] of your own |
+//! | hold files | [`Disk`], [`State`], [`Store`], or a [`Filesystem`] of your own |
 //! | mount several as one tree | [`Composite`] |
+//! | review changes before they land | [`Overlay`] |
 //! | fence them | [`Guard`], [`Policy`], [`Rule`] |
 //! | build all that from `leashfs.toml` | [`Config`] |
 //! | work on them from Rust | [`Operations`], [`ops`] |

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
-use leashfs::{Access, Scope, ops::GrepMode, tools::with_nearest_word};
+use leashfs::{Access, Scope, ops::GrepMode, with_nearest_word};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// The filesystem that you hand to an AI agent: mounts behind rules that hold.

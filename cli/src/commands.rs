@@ -8,7 +8,8 @@ use std::{
 
 use leashfs::{
     Config, Error, ErrorKind, Result, limits,
-    tools::{Payload, ToolCall, with_nearest_word},
+    tools::{Payload, ToolCall},
+    with_nearest_word,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;

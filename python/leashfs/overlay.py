@@ -38,6 +38,10 @@ class Overlay(Rewindable[_native.Overlay]):
         """What has changed, in path order."""
         return self._rewinder.changes(current(), _listed(paths))
 
+    def conflicts(self, paths: Paths = None) -> list[str]:
+        """The paths for which a commit would refuse now."""
+        return self._rewinder.conflicts(current(), _listed(paths))
+
     def diff(self, paths: Paths = None) -> bytes:
         """A patch that `git apply` accepts. It has the files' own bytes, in whatever encoding."""
         return self._rewinder.diff(current(), _listed(paths))
@@ -67,6 +71,7 @@ class Overlay(Rewindable[_native.Overlay]):
         self._rewinder.delete_branch(current(), name)
 
     achanges = asynchronous(changes)
+    aconflicts = asynchronous(conflicts)
     adiff = asynchronous(diff)
     acommit = asynchronous(commit)
     adiscard = asynchronous(discard)

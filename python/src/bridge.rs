@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use leashfs::{Error, ErrorKind, Wait, tools::with_nearest_word};
+use leashfs::{Error, ErrorKind, Wait, with_nearest_word};
 use pyo3::{exceptions::PyException, prelude::*, sync::PyOnceLock};
 use serde::{Serialize, de::DeserializeOwned};
 

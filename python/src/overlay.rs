@@ -44,6 +44,10 @@ impl Overlay {
         call.wait(async { self.only(&paths)?.changes().await }).map(Json)
     }
 
+    fn conflicts(&self, call: Caller<'_>, paths: Vec<String>) -> PyResult<Json<Vec<VPath>>> {
+        call.wait(async { self.only(&paths)?.conflicts().await }).map(Json)
+    }
+
     fn diff(&self, call: Caller<'_>, paths: Vec<String>) -> PyResult<Vec<u8>> {
         call.wait(async { self.only(&paths)?.diff().await })
     }

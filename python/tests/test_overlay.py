@@ -58,7 +58,9 @@ def test_a_string_is_one_path(overlay: Overlay) -> None:
 
 
 def test_a_change_below_stops_the_commit(overlay: Overlay, root: Path) -> None:
+    assert overlay.conflicts() == []
     (root / APP[1:]).write_text("theirs\n")
+    assert overlay.conflicts() == [APP]
     with pytest.raises(ConflictError, match=APP):
         overlay.commit()
     assert not (root / "new.txt").exists()

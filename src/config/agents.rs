@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Guard, GuardBuilder, Policy, Result, State, Tag, Version,
-    tools::{Agent, AgentBuilder, Checkpointer, Gate, InterruptOn, with_nearest_word},
+    tools::{Agent, AgentBuilder, Checkpointer, Gate, InterruptOn},
+    with_nearest_word,
 };
 
 /// An `[agent.NAME]` table. What it leaves out, it inherits.

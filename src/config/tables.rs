@@ -7,8 +7,7 @@ use toml::Spanned;
 
 use super::source::Source;
 use crate::{
-    Indexing, Mode, Operation, Origin, Policy, Result, Rule,
-    tools::{Gate, with_nearest_word},
+    Indexing, Mode, Operation, Origin, Policy, Result, Rule, tools::Gate, with_nearest_word,
 };
 
 #[derive(Debug, Clone, Deserialize)]

@@ -30,16 +30,16 @@ impl Drop for Mounted {
     }
 }
 
-/// A tree `d` in the lower layer of an overlay at `top`, as in a Docker image.
-struct Overlay {
+/// A tree `d` in the lower layer of overlayfs at `top`, as in a Docker image.
+struct Overlayfs {
     _mounts: [Mounted; 2],
     host: Arc<Host>,
 }
 
-impl Overlay {
+impl Overlayfs {
     fn new() -> Self {
         let host = Arc::new(Host::with(&[]));
-        // The temporary folder may itself be on an overlay, which can't be an upper layer.
+        // The temporary folder may itself be on overlayfs, which can't be an upper layer.
         let layers = Mounted::new("tmpfs", "size=16m,nr_inodes=1000", host.at("layers"));
         for n in 0..60 {
             host.write(&format!("layers/lower/d/{}/{}/{n}", n % 3, n % 4), n.to_string());
@@ -63,16 +63,16 @@ impl Overlay {
 
 #[test]
 #[ignore = "needs root, to mount"]
-fn a_directory_on_an_overlay_is_deleted() {
-    let Overlay { host, .. } = &Overlay::new();
+fn a_directory_on_overlayfs_is_deleted() {
+    let Overlayfs { host, .. } = &Overlayfs::new();
     assert_eq!(host.disk("top").delete("/d").done().entries, 76);
     assert!(host.names("top").is_empty());
 }
 
 #[test]
 #[ignore = "needs root, to mount"]
-fn all_or_nothing_on_an_overlay_when_refused_late() {
-    let Overlay { host, .. } = &Overlay::new();
+fn all_or_nothing_on_overlayfs_when_refused_late() {
+    let Overlayfs { host, .. } = &Overlayfs::new();
     let (before, writer) = (host.snapshot("top"), host.clone());
     let fs = guard(host.disk("top"), [Rule::deny(W, ["/**/keep"])]);
     let appear = hook::at(FIRST, move || writer.write("top/d/2/keep", ""));
@@ -83,9 +83,9 @@ fn all_or_nothing_on_an_overlay_when_refused_late() {
 
 #[test]
 #[ignore = "needs root, to mount"]
-fn all_or_nothing_on_an_overlay_when_killed_undecided() {
+fn all_or_nothing_on_overlayfs_when_killed_undecided() {
     let deleter = Child::new(|root| die_in_a_delete(root));
-    let overlay = Overlay::new();
+    let overlay = Overlayfs::new();
     let before = overlay.host.snapshot("top");
     deleter.command(&overlay.root()).output().unwrap();
     assert!(!overlay.host.at("top/d").exists());
@@ -95,7 +95,7 @@ fn all_or_nothing_on_an_overlay_when_killed_undecided() {
 
 #[test]
 #[ignore = "needs root, to mount"]
-fn all_or_nothing_on_an_overlay_when_killed_at_any_time() {
+fn all_or_nothing_on_overlayfs_when_killed_at_any_time() {
     let deleter = Child::new(|root| {
         let acknowledge = hook::at(FIRST, || println!("\nack"));
         hook::delete(&Disk::new(root).unwrap(), "/d", acknowledge).0.unwrap();
@@ -103,7 +103,7 @@ fn all_or_nothing_on_an_overlay_when_killed_at_any_time() {
     });
     let (mut half_moved, mut deleted) = (0, 0);
     let kills = rounds(200, |round| {
-        let overlay = Overlay::new();
+        let overlay = Overlayfs::new();
         let (host, before) = (&overlay.host, overlay.host.snapshot("top"));
         kill_after(deleter.command(&overlay.root()), 1, delay(round));
         half_moved += usize::from(host.at("top/d").exists() && has_leftovers(host, "top"));
@@ -114,7 +114,7 @@ fn all_or_nothing_on_an_overlay_when_killed_at_any_time() {
         }
         half_moved > 0 && deleted > 0
     });
-    println!("{kills} kills on an overlay: {half_moved} half moved, {deleted} deleted");
+    println!("{kills} kills on overlayfs: {half_moved} half moved, {deleted} deleted");
 }
 
 /// A snapshot that is the same wherever the tree is.
@@ -124,8 +124,8 @@ fn contents(host: &Host, dir: &str) -> Vec<(String, (u32, Option<String>))> {
 
 #[test]
 #[ignore = "needs root, to mount"]
-fn a_directory_on_an_overlay_is_moved() {
-    let Overlay { host, .. } = &Overlay::new();
+fn a_directory_on_overlayfs_is_moved() {
+    let Overlayfs { host, .. } = &Overlayfs::new();
     let before = contents(host, "top/d");
     assert_eq!(host.disk("top").rename("/d", "/new/e").done().entries, 76);
     assert_eq!((contents(host, "top/new/e"), host.names("top")), (before, vec!["new".into()]));
@@ -230,8 +230,8 @@ fn on_a_full_disk_a_kill_during_the_second_check_finishes_the_delete() {
 
 #[test]
 #[ignore = "needs root, to mount"]
-fn on_a_full_overlay_a_lower_directory_is_not_deleted() {
-    let Overlay { host, .. } = &Overlay::new();
+fn on_a_full_overlayfs_a_lower_directory_is_not_deleted() {
+    let Overlayfs { host, .. } = &Overlayfs::new();
     let before = host.snapshot("top");
     use_up_inodes(host, "layers");
     host.disk("top").delete("/d").fails(TooLarge);

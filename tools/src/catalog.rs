@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use leashfs_backends::{
     Call, Error, ErrorKind, Event, Filesystem, Moment, Mount, Result, Scope, async_trait,
+    with_nearest_word,
 };
 use serde_json::Value;
 
@@ -12,7 +13,6 @@ use crate::{
     memory::{Memory, Part, Remembering},
     reply::{NOTICE_BYTES, clip},
     request::{FILE_TOOLS, FileTool, Request},
-    with_nearest_word,
 };
 
 /// A tool of the framework's own, such as one that sends mail.

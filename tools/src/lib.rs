@@ -23,7 +23,6 @@ pub use arguments::Payload;
 pub use catalog::Tool;
 pub use definition::Definition;
 pub use image::Image;
-pub use leashfs_backends::with_nearest_word;
 pub use offer::{Impact, Offer};
 pub use reply::{Outcome, Reply, Row};
 pub use toolbox::Toolbox;

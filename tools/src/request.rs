@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use leashfs_backends::{Call, Error, ErrorKind, Event, Filesystem, Result, VPath, ops};
+use leashfs_backends::{
+    Call, Error, ErrorKind, Event, Filesystem, Result, VPath, ops, with_nearest_word,
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Definition, Outcome, arguments, reply::NOTICE_BYTES, with_nearest_word};
+use crate::{Definition, Outcome, arguments, reply::NOTICE_BYTES};
 
 /// No row of a reply is much shorter, so a search need not gather more rows than would fit.
 const ROW_BYTES: usize = 8;

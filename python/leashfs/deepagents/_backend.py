@@ -90,8 +90,7 @@ class LeashBackend(FilesystemBackend):
             content = self.backend.read_bytes(file_path)
             if not _is_text(posixpath.splitext(file_path)[1]):
                 return ReadResult(file_data={"content": base64.b64encode(content).decode(), "encoding": "base64"})
-            text = content.decode().removeprefix("\ufeff")
-            return slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
+            return _window(content.decode().removeprefix("\ufeff"), max(offset, 0), limit)
         except LeashError as error:
             return ReadResult(error=_told(error))
         except UnicodeDecodeError:
@@ -173,6 +172,26 @@ class LeashBackend(FilesystemBackend):
             return FileDownloadResponse(path, self.backend.read_bytes(path))
         except LeashError as error:
             return FileDownloadResponse(path, error=_TRANSFER_ERRORS.get(error.kind, str(error)))
+
+
+def _window(text: str, offset: int, limit: int) -> ReadResult:
+    """Some lines of a text. Deep Agents' own slicer also ends one at a form feed or a lone CR, and grep does not."""
+    if limit <= 0 or not text or text.isspace():
+        return slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
+    total = text.count("\n") + (text[-1] != "\n")
+    if offset >= total:
+        return ReadResult(error=f"Line offset {offset} exceeds file length ({total} lines)")
+    end = min(offset + limit, total)
+    if end - offset < total:
+        lines = text.split("\n", end)
+        text = "\n".join(lines[offset:end]) + ("\n" if len(lines) > end else "")
+    return ReadResult(
+        file_data={"content": text.replace("\r\n", "\n") if "\r" in text else text, "encoding": "utf-8"},
+        total_lines=total,
+        start_line=offset + 1,
+        end_line=end,
+        next_offset=end if end < total else None,
+    )
 
 
 @lru_cache

@@ -125,3 +125,14 @@ def test_our_rules_hold_or_are_refused(root: Path) -> None:
     pausing = Guard(Disk(root), [Rule.interrupt(["write"], ["/**"])])
     with pytest.raises(ConfigError, match="can't pause"):
         LeashBackend(Composite({"/deep": pausing}))
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+@pytest.mark.parametrize("odd", ["\f", "\r.", "\u2028", "\x85"])
+def test_read_and_grep_count_lines_alike(tmp_path: Path, odd: str, end: str) -> None:
+    backend = LeashBackend(Disk(tmp_path))
+    backend.write("/a", f"a\r\n{odd}\nhit{end}")
+    assert [match["line"] for match in backend.grep("hit").matches] == [3]
+    first, last = backend.read("/a", 0, 2), backend.read("/a", 2)
+    assert (first.file_data["content"], first.next_offset) == (f"a\n{odd}\n", 2)
+    assert (last.file_data["content"], last.total_lines, last.next_offset) == (f"hit{end[-1:]}", 3, None)
