@@ -143,7 +143,7 @@ fn check(planted: Vec<Action>, steps: Vec<Step>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::same_cases())]
 
     #[test]
     fn one_meaning_through_commits_discards_and_rewinds(planted in vec(action(), 0..8), steps in vec(step(), 1..24)) {

@@ -16,6 +16,7 @@ mod support;
 use std::collections::BTreeMap;
 
 use leashfs::{Filesystem, Kind, Operations, VPath};
+use proptest::test_runner::{Config, RngSeed};
 
 use crate::support::Finish;
 
@@ -36,6 +37,15 @@ fn tree(fs: &impl Filesystem) -> Tree {
         }
     }
     all
+}
+
+/// The same cases each time, unless proptest's own variables ask for others.
+fn same_cases() -> Config {
+    let config = Config { failure_persistence: None, ..Config::default() };
+    match config.rng_seed {
+        RngSeed::Random => Config { rng_seed: RngSeed::Fixed(1), ..config },
+        _ => config,
+    }
 }
 
 fn listed(changes: Vec<leashfs::Changed>) -> Vec<String> {

@@ -118,7 +118,7 @@ fn git_applies_any_name_and_any_bytes() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::same_cases())]
 
     #[test]
     #[ignore = "needs git"]

@@ -60,6 +60,13 @@ fn snapshots_and_branches_share_contents_and_free_them() {
         overlay.delete_branch("other").done();
         (0..5).for_each(|name| overlay.delete_snapshot(&name.to_string()).done());
     }
+    // This one outlives its snapshot, so it waits for the next commit, even an empty one.
+    overlay.write("/big", [0; 300_000]).done();
+    overlay.snapshot("last").done();
+    overlay.delete_snapshot("last").done();
+    overlay.delete("/big").done();
+    overlay.commit().done();
+    overlay.write("/big", big(0)).done();
     let error = overlay.write("/big", [0; 350_000]).fails(TooLarge);
     assert_eq!(error.path(), Some(&path("/big")));
 }

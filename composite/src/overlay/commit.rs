@@ -49,8 +49,8 @@ impl Chosen<'_> {
                     format!("{}. The next call finishes the commit, or undoes it", error.reason());
                 error.because(reason)
             })??;
-            turn.sweep().await;
         }
+        turn.sweep().await;
         Ok(listed)
     }
 }
