@@ -1,5 +1,5 @@
 use std::{
-    io,
+    fmt, io,
     path::{Path, PathBuf},
 };
 
@@ -82,10 +82,17 @@ pub struct Link {
     pub rewritten: Option<VPath>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 struct MetLink {
     link: Link,
     target: Option<PathBuf>,
+}
+
+/// Without the target, because some frameworks show a model this form of an error.
+impl fmt::Debug for MetLink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.link.fmt(f)
+    }
 }
 
 /// The one error of leashfs. Its text is fit to show to a model: it never holds the host path of a

@@ -76,7 +76,7 @@ fn confinement_no_link_leads_out_and_no_reply_shows_the_host() {
                 disk.write(&new, "").fails(Link),
                 disk.delete(&file).fails(Link),
             ] {
-                assert!(!error.to_string().contains("root"), "{error}");
+                assert!(!format!("{error} {error:?}").contains("root"), "{error:?}");
             }
         }
         assert_eq!(paths(&disk.grep("hit", "/").done()), ["/in"]);
