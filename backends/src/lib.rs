@@ -22,6 +22,7 @@ pub mod ops;
 mod path;
 pub mod pattern;
 mod pool;
+mod reserved;
 mod sandbox;
 mod scope;
 mod sieve;

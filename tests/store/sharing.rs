@@ -79,6 +79,29 @@ fn overlays_that_wait_their_turn_leave_a_connection_for_the_one_that_has_it(data
 }
 
 #[test]
+fn all_or_nothing_a_search_of_the_folder_leaves_sqlite_its_locks() {
+    let other = child::Child::new(|url| {
+        let store = Store::open(url).unwrap();
+        store.edit("/count", "1", "2").done();
+    });
+    let host = Host::with(&["elsewhere/files.db"]);
+    let url = format!("sqlite:{}", host.at("files.db").display());
+    let (store, disk) = (Store::open(&url).unwrap(), host.disk(""));
+    for _ in 0..2 {
+        store.write("/count", "1").done();
+        let found = disk.grep("hit", "/").done();
+        // Alone with the database, the other process would remove its log as it ends.
+        child::finish(other.command(&url).spawn().unwrap());
+        assert_eq!(store.read_bytes("/count").done(), b"2");
+        assert_eq!(gaps(&found), ["/files.db", "/files.db-shm"]);
+    }
+    disk.read("/files.db").fails(leashfs::ErrorKind::Denied);
+    disk.read("/elsewhere/files.db").done();
+    drop(store);
+    disk.read("/files.db").done();
+}
+
+#[test]
 fn a_guard_hides_sqlite_files_in_a_folder_that_holds_them() {
     let host = Host::with(&["data/other"]);
     let store = Store::open_in("sqlite:data/files.db", &host.at("")).unwrap();

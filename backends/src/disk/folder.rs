@@ -52,6 +52,7 @@ impl Folder {
 
     /// Opens without blocking, because a pipe may have taken the file's place.
     pub fn file(&self, name: &OsStr) -> io::Result<fs::File> {
+        crate::reserved::ensure_free(self, name).map_err(io::Error::other)?;
         Ok(self.open_at(name, OFlags::NONBLOCK | OFlags::NOCTTY, Mode::empty())?.into())
     }
 

@@ -4,6 +4,7 @@ use std::{
     fs,
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use bytes::Bytes;
@@ -16,13 +17,17 @@ use super::{
     engine::{Begin, Connection, Engine, Row, Value, damaged, failed, full},
     refused,
 };
-use crate::{Call, Error, Result, Version, Wait, flock::Flock, limits, real_path};
+use crate::{
+    Call, Error, Result, Version, Wait, flock::Flock, limits, real_path, reserved::reserve,
+};
 
 #[derive(Clone)]
 pub(super) struct Sqlite {
     spelled: PathBuf,
     /// With links resolved, because SQLite keeps its other files beside that one.
-    real: PathBuf,
+    real: Arc<Path>,
+    /// The other file on which SQLite keeps locks.
+    index: Arc<Path>,
 }
 
 struct Opened {
@@ -38,17 +43,12 @@ impl Sqlite {
             return Err(refused("name a file, as in sqlite:relative.db or sqlite:/absolute.db"));
         }
         let spelled = std::path::absolute(folder.join(file))?;
-        Ok(Self { real: real_path(&spelled), spelled })
-    }
-
-    fn beside(&self, suffix: &str) -> PathBuf {
-        let mut path = self.real.clone();
-        path.as_mut_os_string().push(suffix);
-        path
+        let real = real_path(&spelled);
+        Ok(Self { spelled, index: reserve(beside(&real, "-shm")), real: reserve(real) })
     }
 
     fn lock(&self, call: &Call, name: &str) -> Result<Flock<fs::File>> {
-        let folder = self.beside("-locks");
+        let folder = beside(&self.real, "-locks");
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         let file = folder.join(Version::of(name.as_bytes()).to_string());
         Flock::take(call, fs::File::options().create(true).append(true).open(file)?)
@@ -77,8 +77,8 @@ impl Engine for Sqlite {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        let others = ["-wal", "-shm", "-journal", "-locks"].map(|suffix| self.beside(suffix));
-        [self.spelled.clone()].into_iter().chain(others).collect()
+        let others = ["-wal", "-journal", "-locks"].map(|suffix| beside(&self.real, suffix));
+        [self.spelled.clone(), self.index.to_path_buf()].into_iter().chain(others).collect()
     }
 }
 
@@ -124,6 +124,12 @@ impl Connection for Opened {
         self.database.pragma_update(None, "journal_mode", "WAL")?;
         Ok(self.database.execute_batch(&format!("BEGIN IMMEDIATE; {script} COMMIT"))?)
     }
+}
+
+fn beside(database: &Path, suffix: &str) -> PathBuf {
+    let mut path = database.to_path_buf();
+    path.as_mut_os_string().push(suffix);
+    path
 }
 
 fn value(value: ValueRef<'_>) -> Result<Value> {
