@@ -9,7 +9,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Change, Command, Error, Event, Executed, Moment, Result, VPath, Visitor};
+use crate::{Call, Change, Command, Error, Event, Executed, Moment, Result, VPath, Visitor, Wait};
 
 /// The primitives that backends, composites and guards share, so that they nest.
 /// [`Operations`](crate::Operations) builds ls, read, grep, edit, move and the rest on them.
@@ -170,6 +170,11 @@ pub struct File {
 }
 
 impl File {
+    /// [`into_bytes`](Self::into_bytes), on a thread where it may block.
+    pub async fn whole(self) -> Result<Bytes> {
+        Wait::for_reading(self.size).unblock(|| self.into_bytes()).await.map(Bytes::from)
+    }
+
     /// Reads the whole file, blocking. Refuses one over [`FILE_BYTES`](crate::limits::FILE_BYTES).
     pub fn into_bytes(self) -> Result<Vec<u8>> {
         Error::check_file_size(self.size)?;

@@ -3,9 +3,8 @@
 use std::sync::{Arc, mpsc};
 
 use leashfs_backends::{
-    Bytes, Call, Change, Command, Error, ErrorKind, Event, Executed, File, Filesystem, Metadata,
-    Moment, Mount, Operations, Put, Result, State, VPath, Version, Visitor, Wait, async_trait,
-    ops::WriteFile,
+    Call, Change, Command, Error, ErrorKind, Event, Executed, File, Filesystem, Metadata, Moment,
+    Mount, Operations, Put, Result, State, VPath, Version, Visitor, async_trait, ops::WriteFile,
 };
 use serde::{Deserialize, Serialize};
 
@@ -148,7 +147,7 @@ impl Filesystem for Remembering<'_> {
             self.memory.note(path, self.stamp(call, path).await).await;
             return self.fs.open(call, path).await;
         }
-        let bytes = Bytes::from(Wait::Brief.unblock(|| file.into_bytes()).await?);
+        let bytes = file.whole().await?;
         self.memory.note(path, Some(Sighting::Content(Version::of(&bytes)))).await;
         Ok(bytes.into())
     }

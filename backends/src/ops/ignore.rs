@@ -7,7 +7,7 @@ use std::{
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::{Call, Filesystem, IGNORE_FILE, VPath, Wait, limits};
+use crate::{Call, Filesystem, IGNORE_FILE, VPath, limits};
 
 /// The nearest file first.
 #[derive(Clone, Default)]
@@ -31,7 +31,7 @@ impl Ignores {
         for name in dir.names() {
             if let Ok(file) = fs.open(&call, &at.child(IGNORE_FILE)).await
                 && file.size <= limits::IGNORE_FILE_BYTES
-                && let Ok(bytes) = Wait::for_reading(file.size).unblock(|| file.into_bytes()).await
+                && let Ok(bytes) = file.whole().await
             {
                 ignores = ignores.with(&at, &bytes);
             }

@@ -9,7 +9,7 @@ use super::{
     Overlay,
     gather::Gatherer,
     layer::{Content, Entry, Layer, Node},
-    ledger::{Turn, whole},
+    ledger::Turn,
 };
 
 /// One change under way.
@@ -67,7 +67,7 @@ impl Recorder<'_> {
             let is_first = self.turn.layer.get(path).is_none();
             // The base is kept, so that a diff can be shown and a commit undone, whatever happens below.
             let keeps = is_first && file.size <= limits::FILE_BYTES;
-            let bytes = if keeps || put.reads() { whole(file).await? } else { Bytes::new() };
+            let bytes = if keeps || put.reads() { file.whole().await? } else { Bytes::new() };
             if keeps {
                 base = Node::File(self.turn.keep(bytes.clone(), found.modified, found.mode));
             } else if is_first {
@@ -163,7 +163,7 @@ impl Recorder<'_> {
         if base.size > limits::FILE_BYTES || base.is_read_only() {
             return Ok(None);
         }
-        let bytes = whole(self.overlay.below.open(self.call, path).await?).await?;
+        let bytes = self.overlay.below.open(self.call, path).await?.whole().await?;
         let kept = self.turn.keep(bytes, base.modified, base.mode);
         Ok((kept.version == base.version).then_some(Node::File(kept)))
     }
@@ -180,7 +180,7 @@ impl Recorder<'_> {
             _ => {
                 let file = below.open(self.call, path).await.map_err(|it| it.of_listed(path))?;
                 let moved =
-                    Node::File(self.turn.keep(whole(file).await?, found.modified, found.mode));
+                    Node::File(self.turn.keep(file.whole().await?, found.modified, found.mode));
                 (moved.unstored(), moved)
             }
         };

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Changed, Chosen, Overlay,
     layer::{Entry, Layer, Node},
-    ledger::{Turn, whole},
+    ledger::Turn,
     plan::{Conflict, Plan},
 };
 
@@ -209,7 +209,7 @@ impl<'a> Commit<'a> {
     /// Puts `new` in the place of `old`, which is a file or nothing.
     async fn write(&self, path: &VPath, old: &Node, new: &Node) -> Result<()> {
         let bytes = match new {
-            Node::File(content) => whole(self.turn.ledger.open(content).await?).await?,
+            Node::File(content) => self.turn.ledger.open(content).await?.whole().await?,
             _ => Default::default(),
         };
         let changed = Conflict::Changed.at(path);

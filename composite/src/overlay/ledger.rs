@@ -7,7 +7,7 @@ use std::{
 
 use leashfs_backends::{
     Bytes, Call, Change, Check, Error, ErrorKind, File, Hold, Put, Result, Tag, Timestamp,
-    Transactional, VPath, Version, Wait,
+    Transactional, VPath, Version,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -152,7 +152,7 @@ impl Ledger {
 
     pub async fn read(&self, file: &VPath) -> Result<Option<Bytes>> {
         match self.find(file).await? {
-            Some(file) => whole(file).await.map(Some),
+            Some(file) => file.whole().await.map(Some),
             None => Ok(None),
         }
     }
@@ -292,10 +292,6 @@ impl Turn {
             self.unsaved.push((file, Change::Put(put)));
         }
     }
-}
-
-pub(super) async fn whole(file: File) -> Result<Bytes> {
-    Ok(Wait::for_reading(file.size).unblock(|| file.into_bytes()).await?.into())
 }
 
 fn unless_missing<T>(result: Result<T>) -> Result<Option<T>> {

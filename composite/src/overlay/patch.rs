@@ -7,7 +7,7 @@ use leashfs_backends::{Bytes, Call, Error, ErrorKind, Result, VPath, Version, di
 use super::{
     Chosen, Overlay,
     layer::{Entry, Node},
-    ledger::{Turn, whole},
+    ledger::Turn,
 };
 
 /// A file or a link on one side of a change.
@@ -55,7 +55,7 @@ impl Overlay {
             None => self.below.open(&Call::new(), path).await,
         };
         let bytes = match file {
-            Ok(file) => Some(whole(file).await.map_err(|error| error.at(path))?),
+            Ok(file) => Some(file.whole().await.map_err(|error| error.at(path))?),
             Err(error) if matches!(error.kind(), NotFound | IsADirectory | Link) => None,
             Err(error) => return Err(error.at(path)),
         };

@@ -13,7 +13,6 @@ use leashfs_backends::{
 use super::{
     Overlay,
     layer::{Content, Layer, Node},
-    ledger::whole,
 };
 
 struct Walk {
@@ -58,13 +57,12 @@ impl Overlay {
         let top =
             Arc::new(Unchanged { walk: walk.clone(), dir: dir.clone(), visitor, ignore_file });
         let walked = self.below.walk(call, dir, top.clone()).await;
-        if !walk.begun().contains_key(dir) {
-            match walked {
-                Err(error) if !has_no_directory(&error) => return Err(error),
-                _ => top.begin(),
-            };
-        } else {
-            walked?;
+        let has_begun = walk.begun().contains_key(dir);
+        match walked {
+            Err(error) if has_begun || !has_no_directory(&error) => return Err(error),
+            _ if has_begun => {}
+            // The directory may be the overlay's alone.
+            _ => _ = top.begin(),
         }
         self.show_changes(&walk, call, dir).await
     }
@@ -140,9 +138,9 @@ impl Overlay {
     async fn fetch(&self, call: &Call, path: &VPath, content: &Content) -> Result<(Bytes, bool)> {
         match self.ledger.open(content).await {
             Err(error) if error.kind() == ErrorKind::Changed => {
-                Ok((whole(self.open(call, path).await?).await?, false))
+                Ok((self.open(call, path).await?.whole().await?, false))
             }
-            opened => Ok((whole(opened?).await?, true)),
+            opened => Ok((opened?.whole().await?, true)),
         }
     }
 }

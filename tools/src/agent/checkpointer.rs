@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use leashfs_backends::{
     Call, Disk, Error, ErrorKind, Filesystem, Operations, Result, State, Store, Timestamp, VPath,
-    Version, Wait,
+    Version,
     ops::{Expect, WriteFile},
     printable,
 };
@@ -127,7 +127,7 @@ impl Checkpointer {
     async fn load(&self, file: &VPath) -> Result<Option<(Checkpoint, Version)>> {
         // Not through `read_bytes`, which would list every thread for a look-alike of a missing one.
         let bytes = match self.fs.open(&Call::new(), file).await {
-            Ok(opened) => Wait::for_reading(opened.size).unblock(|| opened.into_bytes()).await,
+            Ok(opened) => opened.whole().await,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             Err(error) => Err(error),
         };
